@@ -1,0 +1,1 @@
+"""Decision forests. A plain forest is an entangled one with unary tests only."""

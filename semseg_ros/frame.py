@@ -1,0 +1,185 @@
+"""The input: a registered RGB-D frame, its camera and the ground below it.
+
+Everything is in metres, float32, RGB and the optical frame (x right, y down, z forward).
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from semseg_ros.errors import FrameError
+from semseg_ros.kernels import Array, kernel
+
+MAX_PIXELS = 16_000_000
+MIN_DEPTH = 0.1
+MAX_DEPTH = 20.0  # Drivers mark holes with large values too: 65535 mm, 79 m.
+UNLABELLED = 255
+
+GroundSource = Literal["given", "tf", "floor", "held", "rough", "assumed"]
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Pinhole intrinsics, in pixels counted from 0."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def __post_init__(self) -> None:
+        values = (self.fx, self.fy, self.cx, self.cy)
+        if not all(abs(value) < 1e6 for value in values) or min(self.fx, self.fy) < 0.01:
+            raise FrameError(
+                f"the intrinsics (fx, fy, cx, cy) are {values}: they must be finite and the focal "
+                "lengths positive; calibrate the camera or give a calibration file"
+            )
+
+    def rays(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        """x/z of each pixel column and y/z of each pixel row, float32."""
+        return (
+            ((columns - self.cx) / self.fx).astype(np.float32),
+            ((rows - self.cy) / self.fy).astype(np.float32),
+        )
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Ground:
+    """The floor plane: a point p stands `p @ up + height` above it.
+
+    `source` says where the pose came from:
+    - given, tf: from the caller, or from the robot's TF;
+    - floor: fitted to the floor in view;
+    - held: no floor in view, so the height is the one from earlier frames;
+    - rough: no floor in view, so the height is the caller's rough one;
+    - assumed: no floor in view, so the height is the one usual in the model's training frames.
+    """
+
+    up: Array
+    height: float
+    source: GroundSource
+
+    def __init__(self, up: ArrayLike, height: float, source: GroundSource = "given") -> None:
+        vector = np.asarray(up, dtype=np.float64)
+        length = float(np.linalg.norm(vector))
+        if vector.shape != (3,) or not 0 < length < math.inf:
+            raise FrameError(f"up is {up!r}: give three finite numbers, (0, -1, 0) when level")
+        _check_height(height)
+        object.__setattr__(self, "up", (vector / length).astype(np.float32))
+        object.__setattr__(self, "height", float(height))
+        object.__setattr__(self, "source", source)
+
+    def rotation(self) -> Array:
+        """3x3 float32, from the optical frame to a level one: x forward, y left, z up."""
+        left = np.array([-1.0, 0.0, 0.0] if abs(self.up[0]) < 0.9 else [0.0, 1.0, 0.0])
+        left -= (left @ self.up) * self.up
+        left /= np.linalg.norm(left)
+        return np.array([np.cross(left, self.up), left, self.up], dtype=np.float32)
+
+
+class Frame:
+    """Colour (uint8 HxWx3) and depth (float metres HxW) from one optical centre.
+
+    `depth` is stored as float32, with 0 wherever the input is no reading between MIN_DEPTH and
+    MAX_DEPTH. `ground` is an exact pose; `camera_height` is a rough height, good to about 0.2 m.
+    """
+
+    def __init__(
+        self,
+        rgb: Array,
+        depth: Array,
+        camera: Camera,
+        *,
+        ground: Ground | None = None,
+        camera_height: float | None = None,
+    ) -> None:
+        rgb, depth = np.asarray(rgb), np.asarray(depth)
+        _check_images(rgb, depth)
+        _check_depth_unit(depth)
+        if camera_height is not None:
+            _check_height(camera_height)
+        # Kernels compile anew for read-only arrays, which is what message buffers are.
+        self.rgb: Array = np.require(rgb, requirements="CW")
+        self.depth: Array = np.array(depth, dtype=np.float32, order="C")
+        _clear_holes(self.depth.reshape(-1))
+        self.camera = camera
+        self.ground = ground
+        self.camera_height = camera_height
+
+    def points(self, stride: int = 1) -> Array:
+        """float32 hxwx3 positions of the pixels `[::stride, ::stride]`, NaN in holes."""
+        height, width = self.depth.shape
+        x, y = self.camera.rays(np.arange(0, height, stride), np.arange(0, width, stride))
+        return _back_project(self.depth, x, y, stride)
+
+
+def check_image_size(width: int, height: int) -> None:
+    """Refuse an empty or oversized image, before anything is allocated for it."""
+    if min(width, height) < 1 or width * height > MAX_PIXELS:
+        raise FrameError(
+            f"the image is {width}x{height}: it must hold between 1 pixel and "
+            f"{MAX_PIXELS // 10**6} megapixels; change the camera's resolution"
+        )
+
+
+def _check_images(rgb: Array, depth: Array) -> None:
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
+        raise FrameError(f"colour is {rgb.dtype} of shape {rgb.shape}: give uint8 HxWx3 RGB")
+    if depth.dtype.kind != "f" or depth.ndim != 2:
+        raise FrameError(
+            f"depth is {depth.dtype} of shape {depth.shape}: give float metres HxW "
+            "(divide millimetres by 1000)"
+        )
+    check_image_size(depth.shape[1], depth.shape[0])
+    if rgb.shape[:2] != depth.shape:
+        raise FrameError(
+            f"colour is {rgb.shape[1]}x{rgb.shape[0]} but depth is {depth.shape[1]}x"
+            f"{depth.shape[0]}: register depth to colour"
+        )
+
+
+def _check_depth_unit(depth: Array) -> None:
+    sample = depth[:: depth.shape[0] // 32 + 1, :: depth.shape[1] // 32 + 1]
+    readings = sample[np.isfinite(sample) & (sample > 0)]
+    median = float(np.median(readings)) if readings.size else 1.0
+    if median > 100:
+        raise FrameError(
+            f"the median depth is {median:.0f} m: the unit looks like millimetres; "
+            "float depth must be in metres"
+        )
+    if median < 0.02:
+        raise FrameError(
+            f"the median depth is {median * 1000:.2g} mm: the unit looks like metres read as "
+            "millimetres; 16-bit depth must be in millimetres and float depth in metres"
+        )
+
+
+def _check_height(height: float) -> None:
+    if not 0 <= height <= MAX_DEPTH:
+        raise FrameError(
+            f"the camera height is {height}: give metres above the floor, 0 to {MAX_DEPTH:g}"
+        )
+
+
+@kernel
+def _clear_holes(depth: Array) -> None:
+    for i in range(depth.size):
+        depth[i] = depth[i] if (depth[i] >= MIN_DEPTH) & (depth[i] <= MAX_DEPTH) else np.float32(0)
+
+
+@kernel
+def _back_project(depth: Array, x: Array, y: Array, stride: int) -> Array:
+    points = np.empty((y.size, x.size, 3), np.float32)
+    for row in range(y.size):
+        for column in range(x.size):
+            z = depth[row * stride, column * stride]
+            z = z if z > 0 else np.float32(np.nan)
+            points[row, column, 0] = x[column] * z
+            points[row, column, 1] = y[row] * z
+            points[row, column, 2] = z
+    return points

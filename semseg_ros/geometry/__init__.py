@@ -1,0 +1,1 @@
+"""From depth pixels to voxels, normals and the ground."""

@@ -1,0 +1,1 @@
+"""Files that users hand us or get from us."""

@@ -1,0 +1,49 @@
+"""Reading text and writing files whole."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from semseg_ros.errors import FileError
+
+MAX_TEXT_BYTES = 4_000_000
+
+
+def read_text(path: Path) -> str:
+    """The content of a UTF-8 text file."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise FileError(f"{path} is over {MAX_TEXT_BYTES // 10**6} MB: is it the right file?")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise FileError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def parse_yaml(text: str, path: Path) -> dict[str, Any]:
+    """The mapping in a YAML text that came from `path`."""
+    try:
+        content = yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise FileError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(content, dict):
+        raise FileError(f"{path} must hold `name: value` lines")
+    return content
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that replaces `path` only if the block finishes."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent, prefix=".semseg-") as folder:
+            scratch = Path(folder) / path.name
+            yield scratch
+            scratch.replace(path)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror or error}") from error

@@ -1,0 +1,65 @@
+"""How kernels are compiled and spread over threads."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Reordering sums lets loops vectorise. NaN and Inf keep their meaning, as depth images hold both.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function over plain arrays. It releases the GIL and is cached on disk."""
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a small step into each kernel that calls it."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+class Workers:
+    """Runs kernels side by side on at most `threads` threads, the caller's included.
+
+    numba's own `parallel=True` aborts the process when two threads enter it under the fallback
+    threading layer, and its pools spin while idle.
+    """
+
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
+        self._pool = ThreadPoolExecutor(threads - 1, "semseg") if threads > 1 else None
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """`function` of each item, in order."""
+        items = list(items)
+        if self._pool is None or not items:
+            return [function(item) for item in items]
+        futures = [self._pool.submit(function, item) for item in items[1:]]
+        results = {0: function(items[0])}
+        # Take back what the pool has not started, so that a busy or nested pool never stalls us.
+        for index in range(len(futures), 0, -1):
+            if futures[index - 1].cancel():
+                results[index] = function(items[index])
+        return [results[i] if i in results else futures[i - 1].result() for i in range(len(items))]
+
+    def both(self, one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
+        """The results of two independent steps."""
+        steps: list[Callable[[], Any]] = [one, other]
+        first, second = self.map(lambda step: step(), steps)
+        return first, second
+
+
+SERIAL = Workers()

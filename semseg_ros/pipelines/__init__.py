@@ -1,0 +1,1 @@
+"""The classifiers, each a fit and a predict."""

@@ -1,0 +1,1 @@
+"""What a labelled frame says about the room."""

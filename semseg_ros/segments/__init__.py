@@ -1,0 +1,1 @@
+"""Grouping voxels into the segments that get classified."""
