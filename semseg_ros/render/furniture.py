@@ -1,0 +1,151 @@
+"""Furniture for the synthetic room, built from blocks.
+
+A piece stands at (x, y) and faces along `yaw`. In its own frame x is forward and z is up.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from semseg_ros.kernels import Array
+
+Color = tuple[int, int, int]
+Span = tuple[float, float]
+_OAK, _WALNUT, _BLACK = (150, 104, 62), (96, 58, 36), (22, 22, 26)
+
+
+class Block(NamedTuple):
+    x: Span
+    y: Span
+    z: Span
+    color: Color
+    grain: float = 0.12  # contrast of the texture
+    glows: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One thing of the nyu13 class `name`. `center`, `size` and `yaw` are its true box."""
+
+    name: str
+    position: tuple[float, float, float]
+    yaw: float
+    blocks: tuple[Block, ...]
+
+    @property
+    def size(self) -> Array:
+        return np.ptp(self._bounds(), axis=0)
+
+    @property
+    def center(self) -> Array:
+        return self.pose()[:3] @ np.append(self._bounds().mean(axis=0), 1)
+
+    def pose(self) -> Array:
+        """4x4, from the piece's frame to the room's."""
+        (x, y, z), cos, sin = self.position, np.cos(self.yaw), np.sin(self.yaw)
+        return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]])
+
+    def _bounds(self) -> Array:
+        spans = np.array([block[:3] for block in self.blocks])
+        return np.array([spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)])
+
+
+def chair(x: float, y: float, yaw: float = 0.0, color: Color = _WALNUT) -> Piece:
+    seat = Block((-0.22, 0.22), (-0.22, 0.22), (0.41, 0.47), color)
+    back = Block((-0.22, -0.18), (-0.22, 0.22), (0.47, 0.92), color)
+    return Piece("chair", (x, y, 0), yaw, (seat, back, *_legs(0.22, 0.22, 0.41, 0.04, color)))
+
+
+def table(
+    x: float, y: float, yaw: float = 0.0, size: tuple[float, float, float] = (0.85, 1.4, 0.75)
+) -> Piece:
+    a, b, height = size[0] / 2, size[1] / 2, size[2]
+    top = Block((-a, a), (-b, b), (height - 0.05, height), _OAK)
+    return Piece("table", (x, y, 0), yaw, (top, *_legs(a - 0.04, b - 0.04, top.z[0], 0.06, _OAK)))
+
+
+def sofa(x: float, y: float, yaw: float = 0.0, color: Color = (122, 98, 82)) -> Piece:
+    blocks = [
+        Block((-0.45, 0.42), (-0.8, 0.8), (0, 0.3), color),
+        Block((-0.45, -0.28), (-0.8, 0.8), (0.3, 0.8), color),
+        *(Block((-0.45, 0.45), arm, (0, 0.62), color) for arm in ((-1, -0.8), (0.8, 1))),
+    ]
+    for cushion in ((-0.79, -0.01), (0.01, 0.79)):
+        blocks.append(Block((-0.28, 0.45), cushion, (0.3, 0.45), color, 0.2))
+        blocks.append(Block((-0.28, -0.13), cushion, (0.45, 0.88), color, 0.2))
+    return Piece("sofa", (x, y, 0), yaw, tuple(blocks))
+
+
+def bed(x: float, y: float, yaw: float = 0.0, color: Color = (188, 176, 190)) -> Piece:
+    mattress = Block((-0.95, 1), (-0.75, 0.75), (0, 0.58), color, 0.3)
+    headboard = Block((-1, -0.95), (-0.75, 0.75), (0, 1.0), _WALNUT)
+    return Piece("bed", (x, y, 0), yaw, (mattress, headboard))
+
+
+def cabinet(x: float, y: float, yaw: float = 0.0, color: Color = (128, 80, 46)) -> Piece:
+    blocks = [Block((-0.23, 0.21), (-0.6, 0.6), (0, 0.85), color)]
+    for z in (0.06, 0.32, 0.58):
+        blocks.append(Block((0.21, 0.225), (-0.57, 0.57), (z, z + 0.23), color, 0.2))
+        blocks.append(Block((0.225, 0.24), (-0.08, 0.08), (z + 0.11, z + 0.13), _BLACK))
+    return Piece("furniture", (x, y, 0), yaw, tuple(blocks))
+
+
+def bookshelf(x: float, y: float, yaw: float = 0.0) -> Piece:
+    random = np.random.default_rng(0)
+    blocks = [
+        Block((-0.16, -0.14), (-0.5, 0.5), (0, 1.85), _WALNUT),
+        *(Block((-0.16, 0.16), side, (0, 1.85), _WALNUT) for side in ((-0.5, -0.47), (0.47, 0.5))),
+        Block((-0.16, 0.16), (-0.5, 0.5), (1.82, 1.85), _WALNUT),
+    ]
+    for z in np.arange(0.05, 1.6, 0.355).tolist():
+        blocks.append(Block((-0.16, 0.16), (-0.47, 0.47), (z - 0.03, z), _WALNUT))
+        for left in np.arange(-0.46, 0.4, 0.05).tolist():
+            front, height = random.uniform((0.04, 0.19), (0.14, 0.3))
+            red, green, blue = (random.uniform(30, 170) * random.uniform(0.6, 1.4, 3)).astype(int)
+            blocks.append(
+                Block((-0.14, front), (left, left + 0.046), (z, z + height), (red, green, blue))
+            )
+    return Piece("bookshelf", (x, y, 0), yaw, tuple(blocks))
+
+
+def tv(x: float, y: float, z: float, yaw: float = 0.0) -> Piece:
+    screen = Block((-0.03, 0.03), (-0.48, 0.48), (0.06, 0.62), _BLACK)
+    foot = Block((-0.09, 0.09), (-0.15, 0.15), (0, 0.06), _BLACK)
+    return Piece("tv", (x, y, z), yaw, (screen, foot))
+
+
+def box(
+    x: float,
+    y: float,
+    z: float = 0.0,
+    yaw: float = 0.0,
+    size: tuple[float, float, float] = (0.14, 0.2, 0.22),
+    color: Color = (50, 96, 168),
+) -> Piece:
+    a, b = size[0] / 2, size[1] / 2
+    return Piece("object", (x, y, z), yaw, (Block((-a, a), (-b, b), (0, size[2]), color, 0.7),))
+
+
+def picture(x: float, y: float, yaw: float = 0.0) -> Piece:
+    frame = Block((0, 0.025), (-0.4, 0.4), (0, 0.55), _BLACK)
+    canvas = Block((0.025, 0.028), (-0.36, 0.36), (0.04, 0.51), (160, 124, 84), 1.1)
+    return Piece("decoration", (x, y, 1.3), yaw, (frame, canvas))
+
+
+def window(x: float, y: float, yaw: float = 0.0) -> Piece:
+    paint = (205, 203, 196)
+    blocks = [Block((0, 0.01), (-0.7, 0.7), (0, 1.2), (236, 243, 255), 0.25, glows=True)]
+    blocks += [Block((0, 0.05), (at - 0.03, at + 0.03), (0, 1.2), paint) for at in (-0.7, 0, 0.7)]
+    blocks += [Block((0, 0.05), (-0.7, 0.7), (at, at + 0.05), paint) for at in (0, 0.6, 1.15)]
+    return Piece("window", (x, y, 0.95), yaw, tuple(blocks))
+
+
+def _legs(a: float, b: float, height: float, width: float, color: Color) -> list[Block]:
+    return [
+        Block(x, y, (0, height), color)
+        for x in ((-a, width - a), (a - width, a))
+        for y in ((-b, width - b), (b - width, b))
+    ]

@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+
+# The first example of a kernel's test pays for compiling it, so nothing is timed.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder that holds `nyuv2/` and `sensors/`."""
+    folder = (REPOSITORY / os.environ.get("SEMSEG_DATA", "../shared")).resolve()
+    if not (folder / "sensors").is_dir():
+        pytest.skip(f"no recordings in {folder}: set SEMSEG_DATA")
+    return folder
