@@ -1,0 +1,8 @@
+"""Pretrained appearance features: DINOv2-small in onnxruntime.
+
+Importing this package needs no optional dependency; making a `Backbone` needs the `dino` extra.
+"""
+
+from semseg_ros.features.backbone.backbone import Backbone
+
+__all__ = ["Backbone"]

@@ -1,0 +1,101 @@
+"""From a colour image to a grid of features."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from semseg_ros.errors import ModelError, SettingsError
+from semseg_ros.features.backbone.weights import BLOCKS, PATCH, PUBLISHED_SHA256, WIDTH, Weights
+from semseg_ros.kernels import Array
+
+MAX_PATCHES = 4096  # Attention takes time in the square of this.
+
+_EXTRA = ("onnxruntime", "onnx", "safetensors", "huggingface_hub")
+
+
+class Backbone:
+    """The first `blocks` blocks of DINOv2-small. Several threads may use it at once.
+
+    - patches: about how many 14-pixel patches an image is resized to; 391 is 23x17 for VGA.
+    - taps: the blocks, counted from 1, whose outputs are returned.
+    - folder: holds `model.safetensors`. Without it, the file comes from Hugging Face.
+    - sha256: the hash that the file must have; by default, that of the published one.
+    """
+
+    def __init__(
+        self,
+        patches: int = 391,
+        blocks: int = BLOCKS,
+        taps: Sequence[int] = (BLOCKS,),
+        int8: bool = True,
+        threads: int = 2,
+        folder: str | Path | None = None,
+        sha256: str | None = None,
+    ) -> None:
+        _check_settings(patches, blocks, taps, threads)
+        _import_extra()
+        from semseg_ros.features.backbone import network, session
+
+        weights = Weights(folder, sha256 or PUBLISHED_SHA256)
+        self.sha256 = weights.sha256
+        self._patches = patches
+        self._session = session.start(weights, taps, int8, threads)
+        table = network.position_table(weights)
+        self._positions = lru_cache(8)(lambda rows, columns: _resample(table, rows, columns))
+
+    def grid(self, height: int, width: int) -> tuple[int, int]:
+        """The rows and columns of patches that span an image of this size."""
+        short = max(1, round((self._patches * min(height, width) / max(height, width)) ** 0.5))
+        long = round(self._patches / short)
+        return (short, long) if height <= width else (long, short)
+
+    def features(self, rgb: Array) -> Array:
+        """float32 rows x columns x (384 taps) from uint8 HxWx3, each tap after the final norm."""
+        rows, columns = self.grid(*rgb.shape[:2])
+        image = _resize(rgb, rows * PATCH, columns * PATCH)
+        patches = image.reshape(rows, PATCH, columns, -1).swapaxes(1, 2)
+        pixels = np.ascontiguousarray(patches, np.float32).reshape(1, rows * columns, -1)
+        inputs = {"pixels": pixels, "positions": self._positions(rows, columns)}
+        (tokens,) = self._session.run(None, inputs)
+        return tokens[0, 1:].reshape(rows, columns, -1)
+
+
+def _resize(rgb: Array, height: int, width: int) -> Array:
+    # Halving and then interpolating is several times quicker than averaging by an uneven factor.
+    while rgb.shape[0] > 2.25 * height and rgb.shape[1] > 2.25 * width:
+        rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2))
+    return cv2.resize(rgb, (width, height))
+
+
+def _resample(table: Array, rows: int, columns: int) -> Array:
+    planes = [cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_CUBIC) for plane in table]
+    return np.stack(planes, axis=-1).reshape(1, -1, WIDTH)
+
+
+def _check_settings(patches: int, blocks: int, taps: Sequence[int], threads: int) -> None:
+    if not 1 <= patches <= MAX_PATCHES:
+        raise SettingsError(f"patches is {patches}: give 1 to {MAX_PATCHES}")
+    if not 1 <= blocks <= BLOCKS:
+        raise SettingsError(f"blocks is {blocks}: give 1 to {BLOCKS}")
+    if not taps or len(set(taps)) < len(taps) or not all(1 <= tap <= blocks for tap in taps):
+        raise SettingsError(f"taps is {list(taps)}: list blocks from 1 to {blocks}, each once")
+    if threads < 1:
+        raise SettingsError(f"threads is {threads}: give 1 or more")
+
+
+def _import_extra() -> None:
+    # Without this, onnxruntime's own builds report to Microsoft from the moment they are imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        for name in _EXTRA:
+            import_module(name)
+    except ImportError as error:
+        raise ModelError(
+            f'this model needs the `dino` extra ({error}): run `pip install ".[dino]"` in the '
+            "semseg_ros folder"
+        ) from error

@@ -1,0 +1,53 @@
+"""Starting onnxruntime on a graph that is built once and kept on disk."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import onnxruntime
+
+from semseg_ros.errors import FileError
+from semseg_ros.features.backbone import network
+from semseg_ros.features.backbone.weights import Weights
+from semseg_ros.io.files import written_whole
+
+GRAPH_VERSION = 1  # Raise it with any change to what `network.build` writes.
+
+
+def start(
+    weights: Weights, taps: Sequence[int], int8: bool, threads: int
+) -> onnxruntime.InferenceSession:
+    """A session whose threads sleep between runs."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    model = _cached_graph(weights, taps, int8)
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _cached_graph(weights: Weights, taps: Sequence[int], int8: bool) -> bytes:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "semseg_ros"
+    precision = "int8" if int8 else "float"
+    stem = f"dinov2-v{GRAPH_VERSION}-{weights.sha256[:16]}-{'_'.join(map(str, taps))}-{precision}"
+
+    # A file is named after its content, so that one torn by a power cut is built again.
+    def name(model: bytes) -> str:
+        return f"{stem}-{hashlib.sha256(model).hexdigest()[:16]}.onnx"
+
+    with suppress(OSError):
+        for path in sorted(folder.glob(f"{stem}-*.onnx")):
+            model = path.read_bytes()
+            if path.name == name(model):
+                return model
+    model = network.build(weights, taps, int8)
+    try:
+        with written_whole(folder / name(model)) as scratch:
+            scratch.write_bytes(model)
+    except FileError as error:
+        logging.getLogger(__name__).warning(
+            "%s; each start will build the backbone anew until XDG_CACHE_HOME is writable", error
+        )
+    return model
