@@ -1,10 +1,8 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-
-REPOSITORY = Path(__file__).resolve().parents[1]
+from support.install import REPOSITORY, colcon_install
 
 # The first example of a kernel's test pays for compiling it, so nothing is timed.
 settings.register_profile(
@@ -25,3 +23,10 @@ def data():
     if not (folder / "sensors").is_dir():
         pytest.skip(f"no recordings in {folder}: set SEMSEG_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The package as `colcon build` installs it."""
+    pytest.importorskip("colcon_ros")
+    return colcon_install(tmp_path_factory.mktemp("workspace"))
