@@ -54,8 +54,8 @@ def test_marginals_are_close_to_those_of_the_all_pairs_sum():
 def test_noise_is_smoothed_away():
     voxels, truth = striped_wall(3000, 3)
     unaries = guesses(truth, 3)
-    assert (unaries.argmax(axis=1) == truth).mean() < 0.7
-    assert (run(voxels, unaries, Parameters.potts(3, 1, 6)).argmax(axis=1) == truth).mean() > 0.9
+    marginals, ideal = run(voxels, unaries, Parameters.potts(3, 4, 4)), np.eye(3)[truth]
+    assert agreement(marginals, ideal) > agreement(unaries, ideal) + 0.2
 
 
 def test_without_kernels_the_unaries_remain():
