@@ -100,7 +100,7 @@ class Frame:
     ) -> None:
         rgb, depth = np.asarray(rgb), np.asarray(depth)
         _check_images(rgb, depth)
-        _check_depth_unit(depth)
+        check_depth_unit(depth)
         if camera_height is not None:
             _check_height(camera_height)
         # Kernels compile anew for read-only arrays, which is what message buffers are.
@@ -143,7 +143,8 @@ def _check_images(rgb: Array, depth: Array) -> None:
         )
 
 
-def _check_depth_unit(depth: Array) -> None:
+def check_depth_unit(depth: Array) -> None:
+    """Refuse float depth that cannot be in metres."""
     sample = depth[:: depth.shape[0] // 32 + 1, :: depth.shape[1] // 32 + 1]
     readings = sample[np.isfinite(sample) & (sample > 0)]
     median = float(np.median(readings)) if readings.size else 1.0

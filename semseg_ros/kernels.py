@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -19,6 +20,10 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
     "no_cfunc_wrapper": True,
 }
+
+# Freeing a block this large makes glibc keep smaller ones for reuse (see M_MMAP_THRESHOLD in
+# mallopt(3)). Else each frame's arrays cost thousands of page faults. It is never touched.
+np.empty(30 << 20, np.uint8)
 
 
 def kernel(function: Function) -> Function:
@@ -48,12 +53,18 @@ class Workers:
         if self._pool is None or not items:
             return [function(item) for item in items]
         futures = [self._pool.submit(function, item) for item in items[1:]]
-        results = {0: function(items[0])}
-        # Take back what the pool has not started, so that a busy or nested pool never stalls us.
-        for index in range(len(futures), 0, -1):
-            if futures[index - 1].cancel():
-                results[index] = function(items[index])
-        return [results[i] if i in results else futures[i - 1].result() for i in range(len(items))]
+        try:
+            results = {0: function(items[0])}
+            # Take back what the pool has not started, so a busy or nested pool never stalls us.
+            for index in range(len(futures), 0, -1):
+                if futures[index - 1].cancel():
+                    results[index] = function(items[index])
+            return [
+                results[i] if i in results else futures[i - 1].result() for i in range(len(items))
+            ]
+        finally:
+            for future in futures:
+                future.cancel()
 
     def both(self, one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
         """The results of two independent steps."""

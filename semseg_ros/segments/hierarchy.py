@@ -1,0 +1,68 @@
+"""The segments that get classified, and the larger regions that each belongs to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from semseg_ros.geometry.voxels import Voxels
+from semseg_ros.kernels import Array
+from semseg_ros.segments.merging import MergeSettings, merge_segments
+from semseg_ros.segments.regions import segment_means, touching_pairs
+from semseg_ros.segments.slic import SlicSettings, superpixels
+from semseg_ros.segments.supervoxels import SupervoxelSettings, supervoxels
+from semseg_ros.settings import Settings
+
+
+class SegmentSettings(Settings):
+    supervoxels: SupervoxelSettings = Field(default_factory=SupervoxelSettings)
+    slic: SlicSettings | None = None  # Replaces the supervoxels.
+    merge: MergeSettings | None = None
+    parents: tuple[MergeSettings, ...] = Field((), max_length=8)
+
+
+@dataclass(frozen=True)
+class Segments:
+    of_voxel: Array  # int32 G, -1 for none.
+    means: Array  # Sx10, see `segment_means`.
+    edges: Array  # Ex3, see `touching_pairs`.
+    # int32 SxL: a segment's region at each level. Level 0 is the segment itself, and all levels
+    # share one numbering, so a feature is computed for all regions at once.
+    levels: Array
+    regions: int
+    patch_means: Array  # Px10: the supervoxels before merging, which outline their segment.
+    patch_segments: Array  # int32 P
+
+    @property
+    def count(self) -> int:
+        return len(self.means)
+
+
+def build_segments(voxels: Voxels, settings: SegmentSettings) -> Segments:
+    """Oversegment the voxel graph, merge if asked to, and find each segment's parents."""
+
+    def summarise(segments: Array, count: int) -> tuple[Array, Array]:
+        return (
+            segment_means(segments, count, voxels.points, voxels.normals, voxels.lab),
+            touching_pairs(segments, count, voxels.right, voxels.down, voxels.width),
+        )
+
+    if settings.slic:
+        of_voxel, count = superpixels(voxels, settings.slic)
+    else:
+        of_voxel, count = supervoxels(voxels, settings.supervoxels)
+    means, edges = summarise(of_voxel, count)
+    patch_means, patch_segments = means, np.arange(count, dtype=np.int32)
+    if settings.merge:
+        patch_segments, count = merge_segments(means, edges, settings.merge)
+        of_voxel = np.append(patch_segments, np.int32(-1)).take(of_voxel)
+        means, edges = summarise(of_voxel, count)
+
+    levels, regions = [np.arange(count, dtype=np.int32)], count
+    for parent in settings.parents:
+        merged, added = merge_segments(means, edges, parent)
+        levels.append(merged + np.int32(regions))
+        regions += added
+    return Segments(
+        of_voxel, means, edges, np.column_stack(levels), regions, patch_means, patch_segments
+    )
