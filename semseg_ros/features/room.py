@@ -1,0 +1,131 @@
+"""A frame's voxels and segments in the room's own axes: x and y along its walls, z from its floor."""
+
+from functools import cached_property
+
+import numpy as np
+
+from semseg_ros.frame import Ground
+from semseg_ros.geometry.ground import room_axes
+from semseg_ros.geometry.voxels import Voxels
+from semseg_ros.kernels import Array, kernel
+from semseg_ros.segments.hierarchy import Segments
+
+# Named rows, with one column for each region. A name may cover several rows.
+Features = dict[str, Array]
+
+DIRECTIONS = 8  # Horizontal extents are measured this many ways over half a turn.
+_ANGLES = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
+_COS, _SIN = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)
+
+
+class Room:
+    """What feature groups work from. Statistics have one column for each of the R regions."""
+
+    def __init__(self, voxels: Voxels, segments: Segments, ground: Ground) -> None:
+        self.voxels, self.segments, self.ground = voxels, segments, ground
+        self._axes = np.ascontiguousarray(room_axes(voxels, ground).T)
+        self.points = self.place(voxels.points)
+        self.normals = self.turn(voxels.normals)
+        sums, extremes = _measure(
+            segments.of_voxel, segments.count, self.points, self.normals, voxels.lab
+        )
+        totals = _pool_sums(sums, segments.levels, segments.regions)
+        extremes = _pool_maxima(extremes, segments.levels, segments.regions)
+        self.size = totals[0].astype(np.float32)  # In voxels.
+        means = totals / totals[0]
+        self.centre, self.normal, self.lab, spread = (
+            means[1:13].astype(np.float32).reshape(4, 3, -1)
+        )
+        self.tilt_sine, self.alignment, self.range = spread
+        self.lab_deviation = np.sqrt(np.maximum(means[13:16] - means[7:10] ** 2, 0))
+        self.covariance = means[16:22] - means[[1, 2, 3, 1, 1, 2]] * means[[1, 2, 3, 2, 3, 3]]
+        self.area = (totals[22] / (voxels.camera.fx * voxels.camera.fy)).astype(np.float32)
+        self.extents = extremes[:DIRECTIONS] + extremes[DIRECTIONS : 2 * DIRECTIONS]
+        self.top, self.bottom = extremes[-2], -extremes[-1]
+
+    def turn(self, vectors: Array) -> Array:
+        """Nx3 optical-frame directions in the room's axes."""
+        return vectors @ self._axes
+
+    def place(self, points: Array) -> Array:
+        """Nx3 optical-frame points in the room's axes; the camera is above the origin."""
+        placed = self.turn(points)
+        placed[:, 2] += self.ground.height
+        return placed
+
+    def mean(self, sums: Array) -> Array:
+        """From sums over each segment's voxels (float64 SxK) to each region's means (KxR)."""
+        return _pool_sums(sums, self.segments.levels, self.segments.regions) / self.size
+
+    @cached_property
+    def facing(self) -> Array:
+        """3xR unit normals."""
+        return self.normal / (np.linalg.norm(self.normal, axis=0) + np.float32(1e-6))
+
+    @cached_property
+    def eigenvalues(self) -> Array:
+        """3xR, ascending, of each region's scatter matrix."""
+        # Cardano's formula: LAPACK spends a microsecond on each small matrix.
+        xx, yy, zz, xy, xz, yz = self.covariance
+        mean = (xx + yy + zz) / 3
+        xx, yy, zz = xx - mean, yy - mean, zz - mean
+        scale = np.sqrt((xx * xx + yy * yy + zz * zz + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
+        determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - 2 * xz * yz) - yy * xz * xz
+        angle = np.arccos(np.clip(determinant / (2 * scale * scale * scale + 1e-30), -1, 1)) / 3
+        turns = np.array([[2], [4], [0]]) * np.pi / 3
+        return np.maximum(mean + 2 * scale * np.cos(angle + turns), 0)
+
+
+@kernel
+def _measure(
+    of_voxel: Array, count: int, points: Array, normals: Array, lab: Array
+) -> tuple[Array, Array]:
+    """Sums and maxima over each segment's voxels, in the order that `Room` unpacks them."""
+    sums = np.zeros((count, 23))
+    extremes = np.full((count, 2 * DIRECTIONS + 2), -np.inf, np.float32)
+    for i in range(of_voxel.size):
+        s = of_voxel[i]
+        if s < 0:
+            continue
+        x, y, z = np.float64(points[i, 0]), np.float64(points[i, 1]), np.float64(points[i, 2])
+        nx, ny, nz = np.float64(normals[i, 0]), np.float64(normals[i, 1]), np.float64(normals[i, 2])
+        light, a, b = np.float64(lab[i, 0]), np.float64(lab[i, 1]), np.float64(lab[i, 2])
+        reach = x * x + y * y
+        values = (
+            1.0, x, y, z, nx, ny, nz, light, a, b,
+            np.sqrt(nx * nx + ny * ny), max(abs(nx), abs(ny), abs(nz)), np.sqrt(reach),
+            light * light, a * a, b * b,
+            x * x, y * y, z * z, x * y, x * z, y * z,
+            reach + 0.5,
+        )  # fmt: skip
+        for k in range(len(values)):
+            sums[s, k] += values[k]
+        # Only a run's ends and a few voxels between can be extreme to any useful degree.
+        if of_voxel[i - 1] != s or of_voxel[i + 1] != s or i % 4 == 0:
+            for k in range(DIRECTIONS):
+                along = _COS[k] * points[i, 0] + _SIN[k] * points[i, 1]
+                extremes[s, k] = max(extremes[s, k], along)
+                extremes[s, DIRECTIONS + k] = max(extremes[s, DIRECTIONS + k], -along)
+        extremes[s, 2 * DIRECTIONS] = max(extremes[s, 2 * DIRECTIONS], points[i, 2])
+        extremes[s, 2 * DIRECTIONS + 1] = max(extremes[s, 2 * DIRECTIONS + 1], -points[i, 2])
+    return sums, extremes
+
+
+@kernel
+def _pool_sums(sums: Array, levels: Array, regions: int) -> Array:
+    pooled = np.zeros((sums.shape[1], regions))
+    for k in range(sums.shape[1]):
+        for s in range(len(levels)):
+            for level in range(levels.shape[1]):
+                pooled[k, levels[s, level]] += sums[s, k]
+    return pooled
+
+
+@kernel
+def _pool_maxima(maxima: Array, levels: Array, regions: int) -> Array:
+    pooled = np.full((maxima.shape[1], regions), -np.inf, np.float32)
+    for k in range(maxima.shape[1]):
+        for s in range(len(levels)):
+            for level in range(levels.shape[1]):
+                pooled[k, levels[s, level]] = max(pooled[k, levels[s, level]], maxima[s, k])
+    return pooled
