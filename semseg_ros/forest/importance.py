@@ -1,0 +1,25 @@
+"""Ranking features by what their splits gain on frames that the forest did not grow on."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.special import xlogy
+
+from semseg_ros.forest.forest import Forest
+from semseg_ros.forest.growing import class_weights, node_masses, splits_by_level
+from semseg_ros.kernels import Array, Workers
+
+
+def out_of_bag_gains(
+    forest: Forest, features: Callable[[int], Array], truths: Sequence[Array], workers: Workers
+) -> Array:
+    """For each feature of a plain forest, how much its splits lower the loss on these frames."""
+    masses = node_masses(forest.nodes, forest.roots, features, truths, None, workers)
+    masses *= class_weights(masses[0], 0.5)
+    posteriors = np.square(forest.posteriors + 1.0)
+    losses = -xlogy(masses, posteriors / posteriors.sum(axis=1, keepdims=True)).sum(axis=1)
+    gains = np.zeros(features(0).shape[1])
+    for parents, left in splits_by_level(forest.nodes, forest.roots):
+        gain = losses[parents] - losses[left] - losses[left + 1]
+        np.add.at(gains, forest.nodes["target"][parents], gain)
+    return gains
