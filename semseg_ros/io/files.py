@@ -47,3 +47,14 @@ def written_whole(path: Path) -> Iterator[Path]:
             scratch.replace(path)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, not after long work, if `written_whole` could not write `path`."""
+    try:
+        if path.is_dir():
+            raise FileError(f"{path} is a folder: give a file name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=path.parent).cleanup()
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}") from error

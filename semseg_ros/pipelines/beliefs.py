@@ -1,0 +1,123 @@
+"""The optional stage before any pipeline: heads that turn many features into class beliefs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from semseg_ros.features.appearance import WIDTH
+from semseg_ros.features.description import Description
+from semseg_ros.features.head import Head, fit_head
+from semseg_ros.forest.growing import class_weights
+from semseg_ros.kernels import Array, Workers
+from semseg_ros.pipelines.base import Example, folds_of, nested, part
+from semseg_ros.pipelines.recipe import Recipe
+from semseg_ros.progress import Progress
+
+PATCH_HIDDEN = (128,)
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    head: Head
+    patch_head: Head | None  # From appearance alone, for pixels without depth.
+
+    def predict(self, description: Description) -> Array:
+        return self.head.predict(_head_inputs(description))
+
+    @classmethod
+    def fit(
+        cls, examples: Sequence[Example], recipe: Recipe, rng: np.random.Generator, workers: Workers
+    ) -> Beliefs:
+        """Also gives each example the beliefs of a head that has not seen its frame."""
+        settings = recipe.head
+        assert settings
+        table = _Table([example.description for example in examples])
+        masses = np.concatenate([example.truth for example in examples])
+        masses *= class_weights(masses.sum(axis=0, dtype=np.float64), settings.balance)
+        folds = folds_of(examples, recipe.folds)
+        row_folds = np.repeat(folds, [len(example.truth) for example in examples])
+        # One head for each fold, then one on everything, then perhaps one on appearance alone.
+        jobs = [(table.rows, fold, settings) for fold in range(folds.max() + 2)]
+        if recipe.appearance:
+            small = settings.model_copy(update={"hidden": PATCH_HIDDEN, "epochs": 1})
+            jobs.append((table.appearance_rows, -1, small))
+        seeds = rng.integers(2**31, size=len(jobs))
+
+        with Progress("heads", len(jobs)) as progress:
+
+            def train(job: int) -> Head:
+                rows_of, fold, chosen = jobs[job]
+                rows = np.flatnonzero(row_folds != fold)
+                job_rng = np.random.default_rng(seeds[job])
+                return progress.step(fit_head(rows_of, masses, rows, chosen, job_rng))
+
+            heads = workers.map(train, range(len(jobs)))
+
+        def believe(i: int) -> None:
+            description = examples[i].description
+            description.beliefs = heads[folds[i]].predict(_head_inputs(description))
+
+        workers.map(believe, [i for i, e in enumerate(examples) if e.variant < recipe.variants])
+        return cls(heads[folds.max() + 1], heads[-1] if recipe.appearance else None)
+
+    def arrays(self) -> dict[str, Array]:
+        patches = nested("patch_head", self.patch_head.arrays()) if self.patch_head else {}
+        return nested("head", self.head.arrays()) | patches
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, Array], recipe: Recipe, features: int, classes: int
+    ) -> Beliefs:
+        assert recipe.head
+        appearance = WIDTH * len(recipe.appearance.taps) if recipe.appearance else 0
+        width = features * (1 + len(recipe.segments.parents)) + appearance
+        head = Head.from_arrays(part("head", arrays), [width, *recipe.head.hidden, classes])
+        sizes = [appearance, *PATCH_HIDDEN, classes]
+        return cls(
+            head, Head.from_arrays(part("patch_head", arrays), sizes) if appearance else None
+        )
+
+
+def _head_inputs(description: Description) -> Array:
+    features = description.stacked_features()
+    if description.appearance is None:
+        return features
+    return np.concatenate([features, description.appearance], axis=1, dtype=np.float32)
+
+
+class _Table:
+    """`_head_inputs` for any segments of any frames. It takes over the descriptions' memory."""
+
+    def __init__(self, descriptions: Sequence[Description]) -> None:
+        starts = np.cumsum([0, *(len(d.features) for d in descriptions)])[:-1]
+        self.levels = np.concatenate(
+            [d.segments.levels + np.int32(s) for d, s in zip(descriptions, starts, strict=True)]
+        )
+        self.features = _joined(descriptions, "features")
+        with_appearance = descriptions[0].appearance is not None
+        self.appearance = _joined(descriptions, "appearance") if with_appearance else None
+
+    def rows(self, rows: Array) -> Array:
+        parts = [self.features.take(self.levels[rows], axis=0).reshape(len(rows), -1)]
+        if self.appearance is not None:
+            parts.append(self.appearance[rows])
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def appearance_rows(self, rows: Array) -> Array:
+        assert self.appearance is not None
+        return self.appearance[rows].astype(np.float32)
+
+
+def _joined(descriptions: Sequence[Description], field: str) -> Array:
+    """One array of that field's rows, which the descriptions then view in place of their own."""
+    first = getattr(descriptions[0], field)
+    ends = np.cumsum([len(getattr(description, field)) for description in descriptions])
+    joined = np.empty((ends[-1], first.shape[1]), first.dtype)
+    for description, end in zip(descriptions, ends, strict=True):
+        own = getattr(description, field)
+        joined[end - len(own) : end] = own
+        setattr(description, field, joined[end - len(own) : end])
+    return joined

@@ -1,0 +1,82 @@
+"""A recipe: every setting that decides what a model is."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from semseg_ros.features.appearance import AppearanceSettings
+from semseg_ros.features.description import FrontEndSettings
+from semseg_ros.features.head import HeadSettings
+from semseg_ros.forest.growing import ForestSettings
+from semseg_ros.settings import Settings
+
+Penalties = Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1, max_length=8)]
+PipelineName = Annotated[
+    Literal["entangled", "rf_crf", "stacked"], BeforeValidator(lambda name: str(name).lower())
+]
+
+
+class DenseCrfSettings(Settings):
+    iterations: int = Field(3, ge=1, le=20)
+    # Kernel widths: metres, radians, metres, CIELAB L, CIELAB a and b.
+    smoothness_range: float = Field(0.2, ge=0.01)
+    normal: float = Field(0.05, ge=0.01)
+    appearance_range: float = Field(1.0, ge=0.01)
+    lightness: float = Field(12.0, ge=0.1)
+    chroma: float = Field(3.0, ge=0.1)
+    # The hand-set Potts weights, where learning starts.
+    smoothness_weight: float = Field(1.0, ge=0)
+    appearance_weight: float = Field(1.0, ge=0)
+    learning_steps: int = Field(15, ge=0, le=500)
+    pull: float = Field(1e-3, ge=0)  # Towards the hand-set parameters.
+
+
+class OffsetSettings(Settings):
+    candidates: int = Field(3000, ge=1, le=10_000)
+    keep: int = Field(40, ge=1, le=500)
+    forest: ForestSettings = Field(default_factory=ForestSettings)
+
+
+class GraphCrfSettings(Settings):
+    node_penalties: Penalties = (1e-5, 1e-3)  # The best pair on the validation frames is used.
+    edge_penalties: Penalties = (1e-2, 1e-1, 1.0)
+    balance: float = Field(0.3, ge=0, le=1)
+
+
+class Recipe(FrontEndSettings):
+    pipeline: PipelineName = "entangled"
+    classes: str | None = None  # A column of the class table; by default the dataset's own choice.
+    seed: int = Field(0, ge=0)
+    variants: int = Field(4, ge=1, le=64)  # Of each training frame, the frame itself included.
+    head_variants: int = Field(0, ge=0, le=64)  # More of them, for the head alone.
+    folds: int = Field(3, ge=2, le=10)
+    appearance: AppearanceSettings | None = None
+    head: HeadSettings | None = None
+    context: bool = False  # Give the forest the head's beliefs about each segment's surroundings.
+    forest: ForestSettings | None = Field(default_factory=ForestSettings)
+    dense_crf: DenseCrfSettings | None = None
+    offsets: OffsetSettings | None = None
+    graph_crf: GraphCrfSettings = Field(default_factory=GraphCrfSettings)
+
+    @property
+    def entangled(self) -> bool:
+        return bool(self.forest and self.forest.entangled_tests)
+
+    @model_validator(mode="after")
+    def _stages_fit(self) -> Recipe:
+        offset_tests = self.offsets and self.offsets.forest.entangled_tests
+        faults = {
+            "appearance, context and head_variants need a head": not self.head
+            and (self.appearance or self.context or self.head_variants),
+            "this pipeline needs a forest": not self.forest and self.pipeline != "stacked",
+            "entangled_tests needs pipeline: entangled": offset_tests
+            or (self.entangled and self.pipeline != "entangled"),
+            "dense_crf needs pipeline: rf_crf": self.dense_crf and self.pipeline != "rf_crf",
+            "offsets needs pipeline: stacked": self.offsets and self.pipeline != "stacked",
+        }
+        for fault, present in faults.items():
+            if present:
+                raise ValueError(fault)
+        return self
