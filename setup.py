@@ -7,7 +7,7 @@ from setuptools.command.build_py import build_py
 
 NAME = "semseg_ros"
 MANIFEST = ElementTree.parse("package.xml")
-DINO = ["huggingface_hub", "onnx", "onnxruntime", "safetensors"]
+DINO = ["huggingface_hub>=0.34", "onnx>=1.14", "onnxruntime>=1.17", "safetensors"]
 
 
 class BuildWithShippedFiles(build_py):
@@ -48,6 +48,7 @@ setup(
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "pillow>=9",
+        "platformdirs",
         "pydantic>=2",
         "pyyaml",
         "rosbags>=0.11",
@@ -67,6 +68,7 @@ setup(
             "ruff",
             "types-PyYAML",
             "types-tqdm",
+            "wheel",
         ],
     },
     entry_points={

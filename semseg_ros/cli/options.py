@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+from pathlib import Path
 
 
 def positive_int(text: str) -> int:
@@ -15,8 +16,15 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_backbone(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--backbone", type=Path, metavar="FOLDER", help="DINOv2's weights, for use offline"
+    )
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", default="3def", help="a shipped model's name or a model file (default: 3def)"
     )
+    add_backbone(parser)
     add_threads(parser)

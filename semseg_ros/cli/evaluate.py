@@ -1,0 +1,74 @@
+"""Score a model on a split of a dataset folder."""
+
+import argparse
+import json
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from semseg_ros.cli.options import add_model, positive_int
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", type=Path, help="a dataset folder")
+    add_model(parser)
+    parser.add_argument("--split", default="test", help="default: test")
+    parser.add_argument("--classes", metavar="COLUMN", help="default: the one that was learned")
+    parser.add_argument("--frames", type=positive_int, help="score only this many, evenly spread")
+    camera = parser.add_mutually_exclusive_group()
+    camera.add_argument("--degrade", action="store_true", help="add sensor-like holes and noise")
+    camera.add_argument(
+        "--from-height", type=float, metavar="M", help="re-project to a camera at this height"
+    )
+    pruning = parser.add_argument_group("pruning (several values make a sweep)")
+    pruning.add_argument("--trees", type=positive_int, nargs="+", default=[None])
+    pruning.add_argument("--depth", type=positive_int, nargs="+", default=[None])
+    pruning.add_argument("--min-gain", type=float, nargs="+", default=[0.0])
+    files = parser.add_argument_group("files to write (pictures show the last setting of a sweep)")
+    files.add_argument("--json", type=Path, metavar="FILE", help="all scores")
+    files.add_argument("--confusion", type=Path, metavar="PICTURE", help="the confusion matrix")
+    files.add_argument("--roc", type=Path, metavar="PICTURE", help="each class's ROC curve")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from semseg_ros.evaluation import tables
+    from semseg_ros.evaluation.scoring import evaluate
+    from semseg_ros.forest.forest import Pruning
+    from semseg_ros.io.dataset import Dataset
+    from semseg_ros.io.files import check_writable, written_whole
+    from semseg_ros.kernels import Workers
+    from semseg_ros.render import plots
+    from semseg_ros.segmenter import Segmenter
+    from semseg_ros.training import augment
+
+    for path in filter(None, (arguments.json, arguments.confusion, arguments.roc)):
+        check_writable(path)
+    dataset = Dataset(arguments.dataset)
+    names = dataset.split(arguments.split, arguments.frames)
+    # Frames run side by side, each on one thread.
+    segmenter = Segmenter.load(arguments.model, threads=1, backbone=arguments.backbone)
+    alter = augment.degraded if arguments.degrade else None
+    if arguments.from_height is not None:
+        alter = lambda example, _: augment.lowered(example, arguments.from_height)  # noqa: E731
+    score = partial(evaluate, segmenter, dataset, names, Workers(arguments.threads))
+
+    reports = []
+    for trees, depth, min_gain in product(arguments.trees, arguments.depth, arguments.min_gain):
+        segmenter.pruning = Pruning(trees, depth, min_gain)
+        tally, seconds = score(column=arguments.classes, alter=alter)
+        setting = {"trees": trees, "depth": depth, "min_gain": min_gain}
+        run = {"model": segmenter.name, "frames": len(names), "classifier_ms": 1000 * seconds}
+        reports.append(run | setting | tally.report(segmenter.classes))
+
+    print(f"{segmenter.name} on {len(names)} {arguments.split} frames, in percent\n")
+    if len(reports) == 1:
+        print(tables.class_table(reports[0]), tables.summary_table(reports[0]), sep="\n\n")
+    else:
+        print(tables.sweep_table(reports))
+    if arguments.json:
+        with written_whole(arguments.json) as scratch:
+            scratch.write_text(json.dumps(reports[0] if len(reports) == 1 else reports, indent=1))
+    if arguments.confusion:
+        plots.save(plots.confusion(tally.confusion, segmenter.classes), arguments.confusion)
+    if arguments.roc:
+        plots.save(plots.roc(tally.roc(), segmenter.classes, segmenter.colors), arguments.roc)

@@ -1,0 +1,67 @@
+"""Describe a model, and plot what it has learned."""
+
+import argparse
+from pathlib import Path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a shipped model's name or a model file")
+    parser.add_argument("--plots", type=Path, metavar="FOLDER", help="write pictures here")
+    parser.add_argument("--recipe", action="store_true", help="print only its complete recipe")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import yaml
+
+    from semseg_ros.evaluation import inspection
+    from semseg_ros.evaluation.tables import summary_table
+    from semseg_ros.io.models import FORMAT, find_model
+    from semseg_ros.pipelines.model import Model
+    from semseg_ros.pipelines.rf_crf import RfCrf
+    from semseg_ros.render import plots
+
+    path = find_model(arguments.model)
+    model = Model.load(path)
+    card, classifier, forest = model.card, model.classifier, model.classifier.forest
+    recipe = card.recipe
+    if arguments.recipe:
+        print(yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False), end="")
+        return
+
+    facts = {
+        "file": f"{path} ({path.stat().st_size / 1e6:.1f} MB, format {FORMAT})",
+        "pipeline": recipe.pipeline,
+        "classes": f"{recipe.classes}: {', '.join(card.classes)}",
+        "trained on": f"{card.frames} frames of {card.dataset}, seed {recipe.seed}",
+        "credit": card.credit,
+        "features": f"{len(card.features)} at {1 + len(recipe.segments.parents)} merge levels",
+        "appearance": recipe.appearance and f"DINOv2-small, {recipe.appearance.patches} patches",
+        "head": recipe.head and f"hidden layers of {', '.join(map(str, recipe.head.hidden))}",
+    }
+    figures = {}
+    if forest:
+        depth = forest.nodes["depth"].max()
+        facts["forest"] = f"{forest.trees} trees, {len(forest.nodes)} nodes, {depth} deep"
+        names, shares = inspection.feature_use(forest, model.forest_input_names())
+        facts["most used"] = ", ".join(names[:6])
+        figures["feature_use"] = lambda: plots.feature_use(names, shares)
+    if forest and recipe.entangled:
+        relations = inspection.class_relations(forest)
+        facts["relations"] = ", ".join(inspection.strongest_relations(relations, card.classes, 6))
+        title = "How much the column's class nearby speaks for the row's"
+        figures["relations"] = lambda: plots.class_pairs(relations, card.classes, title)
+    if isinstance(classifier, RfCrf) and (crf := classifier.parameters):
+        facts["CRF weights"] = (
+            f"smoothness {crf.smoothness_weight:.2f}, appearance {crf.appearance_weight:.2f}"
+        )
+        figures["compatibility"] = lambda: plots.class_pairs(
+            crf.compatibility, card.classes, "The cost of two classes near each other"
+        )
+
+    print("\n".join(f"{name:<12}{fact}" for name, fact in facts.items() if fact))
+    if card.validation:
+        print(f"\nOn its validation frames, in percent:\n{summary_table(card.validation)}")
+    if arguments.plots:
+        for name, figure in figures.items():
+            plots.save(figure(), arguments.plots / f"{name}.png")
+            print(f"Wrote {arguments.plots / name}.png")

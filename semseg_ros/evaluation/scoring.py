@@ -1,0 +1,63 @@
+"""Running a segmenter over a split of a dataset."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from semseg_ros.errors import FileError, ModelError
+from semseg_ros.evaluation.metrics import Tally
+from semseg_ros.frame import UNLABELLED
+from semseg_ros.io.dataset import Dataset, Labelled
+from semseg_ros.kernels import Array, Workers
+from semseg_ros.progress import Progress
+from semseg_ros.segmenter import Segmenter
+
+
+class Evaluation(NamedTuple):
+    tally: Tally
+    classifier_seconds: float  # The median for a frame.
+
+
+def evaluate(
+    segmenter: Segmenter,
+    dataset: Dataset,
+    names: Sequence[str],
+    workers: Workers,
+    *,
+    column: str | None = None,
+    alter: Callable[[Labelled, np.random.Generator], Labelled] | None = None,
+) -> Evaluation:
+    """Score every pixel that has depth and a label. `alter` first changes each frame."""
+    lookup = _lookup(segmenter, dataset, column)
+
+    def score(index: int) -> Evaluation:
+        example = dataset.read(names[index])
+        frame, labels = alter(example, np.random.default_rng(index)) if alter else example
+        result = segmenter.segment(frame)
+        truth = np.where(frame.depth > 0, lookup.take(labels), np.uint8(UNLABELLED))
+        tally = Tally.of(result.rows, result.table, truth)
+        return progress.step(Evaluation(tally, result.timings.get("classifier", 0.0)))
+
+    with Progress("frames", len(names)) as progress:
+        tallies, seconds = zip(*workers.map(score, range(len(names))), strict=True)
+    total = reduce(add, tallies)
+    if not total.confusion.any():
+        raise FileError(f"no pixel of these frames in {dataset.folder} has both depth and a label")
+    return Evaluation(total, float(np.median(seconds)))
+
+
+def _lookup(segmenter: Segmenter, dataset: Dataset, column: str | None) -> Array:
+    """The model's class for each raw id, matched by name."""
+    label_set = dataset.label_set(column or segmenter.model.card.recipe.classes)
+    known = [name.casefold() for name in segmenter.classes]
+    if unknown := [name for name in label_set.classes if name.casefold() not in known]:
+        raise ModelError(
+            f"{segmenter.name} does not know the classes {', '.join(unknown[:8])} of the column "
+            f"{label_set.name!r}: choose another column of the class table"
+        )
+    translation = np.full(UNLABELLED + 1, UNLABELLED, np.uint8)
+    translation[: len(label_set.classes)] = [known.index(n.casefold()) for n in label_set.classes]
+    return translation[label_set.lookup]

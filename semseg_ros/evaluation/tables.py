@@ -1,0 +1,40 @@
+"""Scores as text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+TITLES = {
+    "pixel_accuracy": "pixel accuracy",
+    "class_accuracy": "class accuracy",
+    "mean_iou": "mean IoU",
+    "weighted_iou": "weighted IoU",
+    "calibration_error": "calibration error",
+}
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """Aligned columns: the first to the left, the others to the right."""
+    cells = [[f"{c:.1f}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+    )
+
+
+def summary_table(summary: Mapping[str, Any]) -> str:
+    return table([(title, summary[key]) for key, title in TITLES.items()])
+
+
+def class_table(report: Mapping[str, Any]) -> str:
+    rows = [(name, *scores.values()) for name, scores in report["classes"].items()]
+    return table([("class", "precision", "recall", "IoU", "pixels"), *rows])
+
+
+def sweep_table(reports: Sequence[Mapping[str, Any]]) -> str:
+    keys = ("pixel_accuracy", "class_accuracy", "mean_iou")
+    rows = [
+        (r["trees"] or "all", r["depth"] or "all", f"{r['min_gain']:g}")
+        + tuple(r[key] for key in (*keys, "classifier_ms"))
+        for r in reports
+    ]
+    return table([("trees", "depth", "min gain", *map(TITLES.get, keys), "classifier ms"), *rows])

@@ -1,0 +1,130 @@
+"""Turning a dataset's frames into training examples, through a cache on disk."""
+
+import hashlib
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from joblib import Memory
+
+from semseg_ros.features.appearance import pool_patches
+from semseg_ros.features.description import Description, FrontEndSettings, describe
+from semseg_ros.frame import UNLABELLED
+from semseg_ros.geometry.voxels import build_voxels
+from semseg_ros.io.class_table import LabelSet
+from semseg_ros.io.dataset import NO_LABEL, Dataset, Labelled
+from semseg_ros.kernels import Array, Workers
+from semseg_ros.pipelines.base import Example
+from semseg_ros.pipelines.recipe import Recipe
+from semseg_ros.progress import Progress
+from semseg_ros.segments.hierarchy import build_segments
+from semseg_ros.training.augment import vary
+
+Value = TypeVar("Value")
+
+USUAL_HEIGHT = 1.2  # Where the dataset gives none.
+CACHE_LIMIT = "20G"
+# Cached features are stale once any of this code changes.
+_FEATURE_CODE = (
+    "frame.py", "geometry/*.py", "segments/*.py", "features/**/*.py", "io/images.py",
+    "training/augment.py", "training/examples.py",
+)  # fmt: skip
+
+
+class ExampleSource:
+    def __init__(
+        self,
+        dataset: Dataset,
+        label_set: LabelSet,
+        recipe: Recipe,
+        cache: Path | None = None,
+        backbone: Path | None = None,
+    ) -> None:
+        self.dataset, self.label_set, self.recipe = dataset, label_set, recipe
+        self.usual_height = dataset.settings.camera_height or USUAL_HEIGHT
+        self.backbone = recipe.appearance.backbone(1, backbone) if recipe.appearance else None
+        self._front_end = FrontEndSettings(segments=recipe.segments, features=recipe.features)
+        self._memory = Memory(cache, verbose=0)
+        self._cached = self._memory.cache(_computed, ignore=["compute"])
+        self._code = code_fingerprint()
+
+    def examples(self, names: Sequence[str], workers: Workers) -> list[Example]:
+        """All variants of these frames that hold a labelled segment."""
+        with Progress("features", len(names)) as progress:
+            frames = workers.map(
+                lambda index: progress.step(self._variants(index, names[index])), range(len(names))
+            )
+        self._memory.reduce_size(CACHE_LIMIT)
+        return [example for variants in frames for example in variants if example.truth.any()]
+
+    def _variants(self, index: int, name: str) -> list[Example]:
+        recipe, classes = self.recipe, len(self.label_set.classes)
+        stamps = [
+            (str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns)
+            for f in self.dataset.files(name)
+        ]
+        source = repr((self._code, stamps, self.dataset.settings, recipe.seed))
+        original: list[Labelled] = []
+
+        def varied(variant: int) -> Labelled:
+            original[:] = original or [self.dataset.read(name)]
+            return self._vary(original[0], name, variant)
+
+        examples = []
+        for variant in range(recipe.variants + recipe.head_variants):
+            key = repr((source, variant, self._front_end, recipe.appearance))
+            description, raw_ids = self._cached(key, lambda v=variant: self._describe(varied(v)))
+            of_voxel, labels = description.segments.of_voxel, self.label_set.lookup[raw_ids]
+            known = (of_voxel >= 0) & (labels != UNLABELLED)
+            truth = np.bincount(
+                of_voxel[known] * classes + labels[known], None, description.count * classes
+            )
+            description.segments = replace(description.segments, of_voxel=np.empty(0, np.int32))
+            if not recipe.entangled or variant >= recipe.variants:
+                description.pairs = None
+            truth = truth.reshape(-1, classes).astype(np.float32)
+            examples.append(
+                Example(
+                    index, variant, description, truth, partial(self._with_voxels, name, variant)
+                )
+            )
+        return examples
+
+    def _vary(self, original: Labelled, name: str, variant: int) -> Labelled:
+        rng = np.random.default_rng([self.recipe.seed, zlib.crc32(name.encode()), variant])
+        return vary(original, variant, rng)
+
+    def _describe(self, labelled: Labelled) -> tuple[Description, Array]:
+        """A description that is small enough to keep, and each voxel's raw id."""
+        description = describe(labelled.frame, self._front_end, self.usual_height)
+        voxels, description.voxels = description.voxels, None
+        assert voxels
+        description.features = description.features.astype(np.float16)
+        if self.backbone:
+            patches = self.backbone.features(labelled.frame.rgb)
+            pooled = pool_patches(patches, voxels, description.segments)
+            description.appearance = pooled.astype(np.float16)
+        return description, voxels.sample(labelled.labels, NO_LABEL)
+
+    def _with_voxels(
+        self, name: str, variant: int, description: Description
+    ) -> tuple[Description, Array]:
+        frame, labels = self._vary(self.dataset.read(name), name, variant)
+        voxels = build_voxels(frame)
+        segments = build_segments(voxels, self.recipe.segments)
+        truth = self.label_set.lookup[voxels.sample(labels, NO_LABEL)]
+        return replace(description, voxels=voxels, segments=segments), truth
+
+
+def code_fingerprint() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted(path for pattern in _FEATURE_CODE for path in package.glob(pattern))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _computed(key: str, compute: Callable[[], Value]) -> Value:
+    return compute()
