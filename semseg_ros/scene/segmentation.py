@@ -9,6 +9,7 @@ import numpy as np
 
 from semseg_ros.frame import UNLABELLED, Frame, Ground
 from semseg_ros.kernels import Array, kernel
+from semseg_ros.scene.objects import SceneObject, find_objects
 
 
 class Segmentation:
@@ -58,6 +59,14 @@ class Segmentation:
     def points(self) -> Array:
         """float32 HxWx3 measured positions in the optical frame; NaN in holes."""
         return self.frame.points()
+
+    def objects(self) -> list[SceneObject]:
+        """The object instances in view, in the optical frame."""
+        return list(self._objects)
+
+    @cached_property
+    def _objects(self) -> list[SceneObject]:
+        return find_objects(self)
 
 
 @kernel

@@ -1,0 +1,173 @@
+"""The semantic map: labels fused over time in a fixed frame, and the objects among them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from semseg_ros.errors import FrameError, SettingsError
+from semseg_ros.frame import UNLABELLED, Camera, Frame, Ground
+from semseg_ros.kernels import Array
+from semseg_ros.scene import fusion
+from semseg_ros.scene.grouping import group_samples
+from semseg_ros.scene.kinds import kinds_of
+from semseg_ros.scene.objects import SceneObject
+from semseg_ros.scene.samples import Samples
+from semseg_ros.scene.segmentation import Segmentation
+from semseg_ros.scene.tracks import Tracker
+from semseg_ros.scene.voxels import VoxelPool
+
+MAX_COORDINATE = 10_000.0  # m; float32 still resolves a millimetre there
+_NEW_VIEW_SHIFT = 0.05  # m
+_NEW_VIEW_TURN = math.radians(3)
+_FRAMES_A_LOOK = 5  # Objects are looked for at each new viewpoint, and this often from one.
+_UPRIGHT = math.cos(math.radians(20))
+
+
+class SemanticMap:
+    """A sparse voxel map of at most `max_megabytes`. When full, it forgets stale voxels first."""
+
+    def __init__(
+        self,
+        classes: Sequence[str],
+        colors: Array,
+        frame_id: str = "map",
+        voxel_size: float = 0.05,
+        max_megabytes: float = 256,
+        max_range: float = 5.0,
+    ) -> None:
+        _check_range("the map's voxel size", voxel_size, 0.02, 1.0, "m")
+        _check_range("the map's memory", max_megabytes, 1, 16_000, "MB")
+        _check_range("the map's range", max_range, 0.1, math.inf, "m")
+        self.classes = tuple(classes)
+        self.colors = colors
+        self.frame_id = frame_id
+        self.voxel_size = voxel_size
+        self.max_megabytes = max_megabytes
+        self.max_range = max_range
+        self.reset()
+
+    def __len__(self) -> int:
+        return len(self.pool)
+
+    def reset(self) -> None:
+        self.pool = VoxelPool(self.voxel_size, len(self.classes), self.max_megabytes * 1e6)
+        self.tracker = Tracker(self.pool, self.classes)
+        self._frame = self._view_began = 0
+        self._in_view: set[int] = set()
+        self._diminished: set[int] = set()  # ids that lost voxels since the last look at objects
+        self._viewpoint: Array | None = None
+
+    def fuse(self, result: Segmentation, pose: Array) -> list[SceneObject]:
+        """Add a frame taken at `pose` (4x4, from the optical frame to the map's).
+
+        Returns the map's objects that are in view, in the optical frame.
+        """
+        if result.classes != self.classes:
+            raise SettingsError(
+                f"the map has the classes {self.classes} but the frame has {result.classes}: "
+                "use the map's model, or start a new map"
+            )
+        pose = _checked_pose(pose)
+        self._advance(pose, result.ground)
+        samples = Samples.of(result, self.max_range)
+        displaced = self.pool.make_room(samples.labels.size)
+        slots = self._vote(result, samples, pose)
+        around = self._slots_in_view(result.frame.camera, samples, pose)
+        cleared = fusion.clear(self.pool, around, samples, result.frame.camera, pose, self._frame)
+        self._diminished.update(displaced.tolist(), cleared.tolist())
+        if (self._frame - self._view_began) % _FRAMES_A_LOOK == 0:
+            self._update_objects(samples, slots, around, result.ground, pose)
+        to_camera, objects = np.linalg.inv(pose), self.tracker.objects
+        return [objects[i].transformed(to_camera) for i in sorted(self._in_view) if i in objects]
+
+    def objects(self) -> list[SceneObject]:
+        """Every object remembered, in the map's frame."""
+        return list(self.tracker.objects.values())
+
+    def cloud(self) -> tuple[Array, Array, Array]:
+        """The voxels' positions (float32 Nx3), labels (uint8) and confidence (float32)."""
+        slots, voxels = self.pool.slots(), self.pool.voxels
+        return voxels["point"][slots], voxels["label"][slots], voxels["confidence"][slots]
+
+    def _advance(self, pose: Array, ground: Ground) -> None:
+        self._frame += 1
+        if not len(self):
+            # z is up in a ROS map. Other worlds, such as a first camera's frame, take the floor's.
+            up = pose[:3, :3] @ ground.up
+            tilted = Ground(up, 0).rotation()
+            self.tracker.upright = np.eye(3, dtype=np.float32) if up[2] > _UPRIGHT else tilted
+        last = self._viewpoint
+        if (
+            last is None
+            or math.dist(pose[:3, 3], last[:3, 3]) > _NEW_VIEW_SHIFT
+            or pose[:3, 2] @ last[:3, 2] < math.cos(_NEW_VIEW_TURN)
+        ):
+            self._view_began, self._viewpoint = self._frame, pose
+
+    def _vote(self, result: Segmentation, samples: Samples, pose: Array) -> Array:
+        turn = (samples.rotation @ pose[:3, :3].T).astype(np.float32)
+        points = samples.points.reshape(-1, 3) @ turn
+        for axis in range(3):  # Far quicker than broadcasting over rows of three.
+            points[:, axis] += np.float32(pose[axis, 3])
+        slots = self.pool.find_or_add(points, samples.labels.ravel() != UNLABELLED)
+        rows = result.rows[:: samples.stride, :: samples.stride].ravel()
+        level = samples.level.ravel()
+        fusion.vote(
+            self.pool, slots, points, level, rows, result.table, self._frame, self._view_began
+        )
+        return slots
+
+    def _slots_in_view(self, camera: Camera, samples: Samples, pose: Array) -> Array:
+        """The voxels in the box around the camera's field of view."""
+        height, width = np.multiply(samples.depth.shape, samples.stride)
+        reach = min(float(samples.depth.max()), self.max_range)
+        x, y = camera.rays(np.array([0, height]), np.array([0, width]))
+        rays = np.array([(0, 0, 0), *((across, down, 1) for across in x for down in y)])
+        corners = np.clip(rays, -2, 2) * reach @ pose[:3, :3].T + pose[:3, 3]
+        return self.pool.within(corners.min(0)[None], corners.max(0)[None], np.array([-1]))[0]
+
+    def _update_objects(
+        self, samples: Samples, slots: Array, around: Array, ground: Ground, pose: Array
+    ) -> None:
+        """Find objects in the fused labels, which flicker less than the frame's own."""
+        fused = np.where(slots > 0, self.pool.voxels["label"][slots], np.uint8(UNLABELLED))
+        samples = replace(samples, labels=fused.reshape(samples.labels.shape))
+        groups, labels = group_samples(samples, kinds_of(self.classes), ground.height)
+        inside = np.flatnonzero(groups >= 0)
+        station = self.tracker.upright @ pose[:3, 3] - (0, 0, ground.height)
+        owners = self.pool.voxels["owner"][around]
+        nearby = set(owners[owners > 0].tolist())
+        self._in_view = self.tracker.assign(slots[inside], groups[inside], labels, station, nearby)
+        self.tracker.refresh(nearby | self._in_view | self._diminished, self._in_view)
+        self._diminished.clear()
+
+
+def warm_up() -> None:
+    """Run every kernel of objects and the map once, so that no frame waits for the compiler."""
+    frame = Frame(np.zeros((8, 8, 3), np.uint8), np.ones((8, 8)), Camera(8, 8, 4, 4))
+    colors, labels = np.zeros((1, 3), np.uint8), np.zeros((8, 8), np.uint8)
+    result = Segmentation.from_labels(frame, Ground((0, -1, 0), 1), ["table"], colors, labels)
+    result.objects()
+    SemanticMap(result.classes, colors, max_megabytes=1).fuse(result, np.eye(4))
+
+
+def _check_range(what: str, value: float, low: float, high: float, unit: str) -> None:
+    if not low <= value <= high:
+        raise SettingsError(f"{what} is {value} {unit}: give {low:g} to {high:g} {unit}")
+
+
+def _checked_pose(pose: Array) -> Array:
+    pose = np.array(pose, np.float64)
+    if pose.shape != (4, 4) or not np.abs(pose).max() <= MAX_COORDINATE:
+        raise FrameError(
+            f"the camera's pose is {pose.tolist()}: give a finite 4x4 matrix within "
+            f"{MAX_COORDINATE / 1000:g} km of the map's origin"
+        )
+    if np.abs(pose[:3, :3] @ pose[:3, :3].T - np.eye(3)).max() > 0.01:
+        raise FrameError(f"the camera's pose is {pose.tolist()}: its 3x3 part must be a rotation")
+    pose[3] = 0, 0, 0, 1
+    return pose
