@@ -30,3 +30,12 @@ def installed(tmp_path_factory):
     """The package as `colcon build` installs it."""
     pytest.importorskip("colcon_ros")
     return colcon_install(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.fixture
+def open3d():
+    try:
+        import open3d
+    except ImportError as error:
+        pytest.skip(f"no Open3D: {error}")
+    return open3d

@@ -75,7 +75,7 @@ def _bare_matrix(text: str, path: Path) -> list[str]:
 
 def _from_yaml(content: dict[str, Any], path: Path) -> Calibration:
     def numbers(key: str, counts: tuple[int, ...], default: Any) -> Array:
-        value = content.get(key, default)
+        value: Any = content.get(key, default)
         value = value.get("data") if isinstance(value, dict) else value
         try:
             # One by one, as YAML 1.1 takes 1e-05 for text.

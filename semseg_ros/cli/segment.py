@@ -1,0 +1,132 @@
+"""Label one frame, given as colour and depth images or as an organised .pcd cloud."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from semseg_ros.cli.options import add_model
+from semseg_ros.errors import SettingsError
+
+if TYPE_CHECKING:
+    from semseg_ros import Frame, Segmentation
+
+_KINECT_FOCAL_LENGTH = 525.0  # at 640x480
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, help="a colour image, a .pcd cloud or, with --show, a saved map")
+    add("depth", type=Path, nargs="?", help="the depth image, registered to the colour image")
+    add("-o", "--output", type=Path, default=Path("out"), help="folder for results (default: out)")
+    camera = parser.add_mutually_exclusive_group().add_argument
+    camera(
+        "--intrinsics",
+        type=float,
+        nargs=4,
+        metavar=("FX", "FY", "CX", "CY"),
+        help="in pixels (default, for 4:3 images only: a Kinect's)",
+    )
+    camera("--calibration", type=Path, help="camera_info YAML, or a text file with the 3x3 matrix")
+    add("--rectified", action="store_true", help="use the calibration's P, not its K and D")
+    add("--depth-scale", type=float, help="depth units a metre (default: 1000, or 1 for floats)")
+    add("--camera-height", type=float, help="rough height above the floor, in metres")
+    add_model(parser)
+    add("--show", action="store_true", help="open the labelled cloud or the map in a 3D viewer")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from semseg_ros.io import clouds
+
+    _check_options(arguments)
+    if arguments.depth is None and arguments.show and _show_saved(arguments.input):
+        return
+    if arguments.depth is None:
+        frame = clouds.read_cloud_frame(arguments.input, arguments.camera_height)
+    else:
+        frame = _read_frame(arguments)
+
+    from semseg_ros import Segmenter
+    from semseg_ros.render.summary import announce_compiling, summary
+
+    segmenter = Segmenter.load(arguments.model, arguments.threads, arguments.backbone)
+    segmenter.warm_up(announce_compiling)
+    result = segmenter.segment(frame)
+    print(summary(result))
+    paths = _write(result, arguments.output, arguments.input.stem)
+    print("wrote", *paths, sep="\n  ")
+    if arguments.show:
+        clouds.show_cloud(*clouds.read_cloud(paths[-1]), result.ground.up)
+
+
+def _check_options(arguments: argparse.Namespace) -> None:
+    if arguments.rectified and not arguments.calibration:
+        raise SettingsError("--rectified picks from a calibration: give --calibration too")
+    if arguments.depth is not None:
+        return
+    if arguments.input.suffix.lower() != ".pcd" and not arguments.show:
+        raise SettingsError(
+            f"{arguments.input} alone is not a frame: give a depth image after it, "
+            "or an organised .pcd cloud, or --show to view a map"
+        )
+    if arguments.intrinsics or arguments.calibration or arguments.depth_scale is not None:
+        raise SettingsError("a cloud is in metres and implies its camera: leave those options out")
+
+
+def _show_saved(path: Path) -> bool:
+    """View a map or an earlier result. False if the file is a cloud that is yet to be labelled."""
+    import numpy as np
+
+    from semseg_ros.io import clouds
+    from semseg_ros.io.maps import load_map
+
+    if path.suffix.lower() != ".pcd":
+        semantic_map = load_map(path)
+        points, labels, _ = semantic_map.cloud()
+        clouds.show_cloud(points, semantic_map.colors[labels], semantic_map.tracker.upright[2])
+    elif clouds.is_labelled_cloud(path):
+        clouds.show_cloud(*clouds.read_cloud(path), np.array([0.0, -1.0, 0.0]))
+    else:
+        return False
+    return True
+
+
+def _read_frame(arguments: argparse.Namespace) -> Frame:
+    from semseg_ros import Camera, Frame
+    from semseg_ros.io.calibration import read_calibration
+    from semseg_ros.io.images import read_color, read_depth
+    from semseg_ros.streams.lenses import lens_for
+
+    rgb, depth = read_color(arguments.input), read_depth(arguments.depth, arguments.depth_scale)
+    height, width = rgb.shape[:2]
+    if arguments.calibration:
+        lens = lens_for(read_calibration(arguments.calibration), rgb, rectified=arguments.rectified)
+        camera = lens.camera
+        if depth.shape == (height, width):  # Otherwise Frame names both sizes.
+            rgb, depth = lens.undistort(rgb), lens.undistort(depth)
+    elif arguments.intrinsics:
+        camera = Camera(*arguments.intrinsics)
+    elif 3 * width == 4 * height:
+        focal = _KINECT_FOCAL_LENGTH * width / 640
+        camera = Camera(focal, focal, (width - 1) / 2, (height - 1) / 2)
+        print(f"camera   a Kinect's is assumed (f {focal:g}); --calibration gives yours")
+    else:
+        raise SettingsError(
+            f"the image is {width}x{height}, so its camera is no Kinect and cannot be guessed: "
+            "give --calibration FILE or --intrinsics FX FY CX CY"
+        )
+    return Frame(rgb, depth, camera, camera_height=arguments.camera_height)
+
+
+def _write(result: Segmentation, folder: Path, stem: str) -> list[Path]:
+    from semseg_ros.io.clouds import write_labelled_cloud
+    from semseg_ros.io.images import write_image
+    from semseg_ros.render.overlay import overlay, with_legend
+
+    paths = [folder / f"{stem}_{end}" for end in ("labels.png", "overlay.png", "cloud.pcd")]
+    picture = overlay(result.frame.rgb, result.labels, result.colors)
+    write_image(paths[0], result.labels)
+    write_image(paths[1], with_legend(picture, result.labels, result.classes, result.colors))
+    write_labelled_cloud(paths[2], result)
+    return paths

@@ -1,0 +1,41 @@
+"""Recovering the camera that took an organised cloud."""
+
+import numpy as np
+
+from semseg_ros.errors import FrameError
+from semseg_ros.frame import MIN_DEPTH, Camera
+from semseg_ros.kernels import Array
+
+_SAMPLES_A_SIDE = 40
+_MAX_ERROR = 0.02  # of the image's size, which leaves room for lens distortion
+
+
+def fit_camera(points: Array) -> Camera:
+    """The pinhole camera that projects HxWx3 optical-frame points onto their own pixels."""
+    height, width = points.shape[:2]
+    step = max(1, min(height, width) // _SAMPLES_A_SIDE)
+    sample = points[::step, ::step].astype(np.float64)
+    rows, columns = np.nonzero(np.isfinite(sample).all(axis=2) & (sample[..., 2] >= MIN_DEPTH))
+    x, y, z = sample[rows, columns].T
+    if len(set(rows.tolist())) < 2 or len(set(columns.tolist())) < 2:
+        raise FrameError(
+            f"the {width}x{height} cloud has too few points in front of the camera to tell its "
+            "intrinsics: give an organised cloud in metres and in the optical frame"
+        )
+    fx, cx, error_x = _fit_line(x / z, columns * step)
+    fy, cy, error_y = _fit_line(y / z, rows * step)
+    error = max(error_x, error_y)
+    if min(fx, fy) <= 0 or error > _MAX_ERROR * max(width, height):
+        raise FrameError(
+            f"no camera fits the cloud (focal lengths {fx:.0f} and {fy:.0f}, {error:.0f} pixels "
+            "off): give it in the camera's optical frame (x right, y down, z forward)"
+        )
+    return Camera(fx, fy, cx, cy)
+
+
+def _fit_line(rays: Array, pixels: Array) -> tuple[float, float, float]:
+    """Slope, offset and RMS error."""
+    centred = rays - rays.mean()
+    slope = float(centred @ pixels / max(centred @ centred, 1e-12))
+    offset = float(pixels.mean() - slope * rays.mean())
+    return slope, offset, float(np.std(slope * rays - pixels))
