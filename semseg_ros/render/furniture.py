@@ -5,7 +5,9 @@ A piece stands at (x, y) and faces along `yaw`. In its own frame x is forward an
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,22 @@ class Block(NamedTuple):
     color: Color
     grain: float = 0.12  # contrast of the texture
     glows: bool = False
+    radius: float = 0.001  # of its edges
+    lean: float = 0.0  # radians backwards, about the middle of its bottom
+
+    def pose(self) -> Array:
+        """4x4, from the frame in which it is upright to its piece's."""
+        x, z, cos, sin = sum(self.x) / 2, self.z[0], math.cos(self.lean), math.sin(self.lean)
+        shift = x - cos * x + sin * z, z - sin * x - cos * z
+        return np.array(
+            [[cos, 0, -sin, shift[0]], [0, 1, 0, 0], [sin, 0, cos, shift[1]], [0, 0, 0, 1]]
+        )
+
+    def bounds(self) -> Array:
+        """2x3, its lowest and highest coordinates in its piece's frame."""
+        inset = np.array([self.x, self.y, self.z]) + np.array([self.radius, -self.radius])
+        corners = np.array(list(product(*inset, [1]))) @ self.pose()[:3].T
+        return np.array([corners.min(axis=0) - self.radius, corners.max(axis=0) + self.radius])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +67,19 @@ class Piece:
         return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]])
 
     def _bounds(self) -> Array:
-        spans = np.array([block[:3] for block in self.blocks])
-        return np.array([spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)])
+        bounds = np.concatenate([block.bounds() for block in self.blocks])
+        return np.array([bounds.min(axis=0), bounds.max(axis=0)])
 
 
 def chair(x: float, y: float, yaw: float = 0.0, color: Color = _WALNUT) -> Piece:
-    seat = Block((-0.22, 0.22), (-0.22, 0.22), (0.41, 0.47), color)
-    back = Block((-0.22, -0.18), (-0.22, 0.22), (0.47, 0.92), color)
-    return Piece("chair", (x, y, 0), yaw, (seat, back, *_legs(0.22, 0.22, 0.41, 0.04, color)))
+    blocks = [
+        Block((-0.22, 0.22), (-0.22, 0.22), (0.4, 0.48), color, radius=0.035),
+        Block((-0.26, -0.2), (-0.22, 0.22), (0.62, 0.92), color, radius=0.029, lean=0.18),
+        *_legs(0.21, 0.21, 0.42, 0.04, color),
+    ]
+    for post in ((-0.21, -0.17), (0.17, 0.21)):
+        blocks.append(Block((-0.22, -0.18), post, (0.42, 0.68), color, radius=0.015, lean=0.16))
+    return Piece("chair", (x, y, 0), yaw, tuple(blocks))
 
 
 def table(
@@ -67,20 +90,21 @@ def table(
     return Piece("table", (x, y, 0), yaw, (top, *_legs(a - 0.04, b - 0.04, top.z[0], 0.06, _OAK)))
 
 
-def sofa(x: float, y: float, yaw: float = 0.0, color: Color = (122, 98, 82)) -> Piece:
+def sofa(x: float, y: float, yaw: float = 0.0, color: Color = (104, 92, 84)) -> Piece:
     blocks = [
-        Block((-0.45, 0.42), (-0.8, 0.8), (0, 0.3), color),
-        Block((-0.45, -0.28), (-0.8, 0.8), (0.3, 0.8), color),
-        *(Block((-0.45, 0.45), arm, (0, 0.62), color) for arm in ((-1, -0.8), (0.8, 1))),
+        Block((-0.45, 0.4), (-0.85, 0.85), (0, 0.3), color, radius=0.03),
+        Block((-0.45, -0.28), (-0.85, 0.85), (0.2, 0.8), color, radius=0.07),
     ]
-    for cushion in ((-0.79, -0.01), (0.01, 0.79)):
-        blocks.append(Block((-0.28, 0.45), cushion, (0.3, 0.45), color, 0.2))
-        blocks.append(Block((-0.28, -0.13), cushion, (0.45, 0.88), color, 0.2))
+    for arm in ((-1, -0.76), (0.76, 1)):
+        blocks.append(Block((-0.45, 0.43), arm, (0, 0.64), color, radius=0.11))
+    for cushion in ((-0.79, -0.25), (-0.27, 0.27), (0.25, 0.79)):
+        blocks.append(Block((-0.25, 0.45), cushion, (0.27, 0.47), color, radius=0.08))
+        blocks.append(Block((-0.26, 0), cushion, (0.4, 0.92), color, radius=0.12, lean=0.35))
     return Piece("sofa", (x, y, 0), yaw, tuple(blocks))
 
 
 def bed(x: float, y: float, yaw: float = 0.0, color: Color = (188, 176, 190)) -> Piece:
-    mattress = Block((-0.95, 1), (-0.75, 0.75), (0, 0.58), color, 0.3)
+    mattress = Block((-0.95, 1), (-0.75, 0.75), (0, 0.58), color, 0.3, radius=0.12)
     headboard = Block((-1, -0.95), (-0.75, 0.75), (0, 1.0), _WALNUT)
     return Piece("bed", (x, y, 0), yaw, (mattress, headboard))
 

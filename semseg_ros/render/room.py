@@ -67,10 +67,10 @@ class Room:
         camera = camera or Camera(focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)
         pieces = [*self.furniture, *self._shell()]
         owners = np.repeat(np.arange(len(pieces)), [len(piece.blocks) for piece in pieces])
-        views = np.array([np.linalg.inv(piece.pose()) @ pose for piece in pieces])
+        placed = [piece.pose() @ block.pose() for piece in pieces for block in piece.blocks]
         lamp = (np.array([-0.4, 0.3, self.size[2] - 0.5]) - pose[:3, 3]) @ pose[:3, :3]
         blocks = [block for piece in pieces for block in piece.blocks]
-        rgb, depth, seen = cast(blocks, views[owners], lamp, camera, size)
+        rgb, depth, seen = cast(blocks, np.linalg.inv(np.array(placed)) @ pose, lamp, camera, size)
         labels = [NYU13.index(pieces[owner].name) for owner in owners]
         movable = np.where(owners < len(self.furniture), owners, -1)
         return View(
@@ -83,7 +83,7 @@ class Room:
 
     def _shell(self) -> list[Piece]:
         a, b, height = self.size[0] / 2, self.size[1] / 2, self.size[2]
-        x, y, z, paint = (-a, a), (-b, b), (0, height), (206, 194, 176)
+        x, y, z, paint = (-a - 1, a + 1), (-b - 1, b + 1), (-1, height + 1), (206, 194, 176)
         walls = [Block(side, y, z, paint, 0.02) for side in ((-a - 1, -a), (a, a + 1))]
         walls += [Block(x, side, z, paint, 0.02) for side in ((-b - 1, -b), (b, b + 1))]
         parts = {

@@ -9,25 +9,27 @@ import numpy as np
 from semseg_ros.frame import Camera
 from semseg_ros.kernels import Array, kernel
 from semseg_ros.scene.samples import Samples
+from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.scene.voxels import VoxelPool
 
 MAX_VOTES = 24  # Older ones fade.
 _VOTES_A_VIEW = 3
 _DISSENT_TO_RESTART = 30  # frames; something has changed in front of a robot that stands still
-_MISSES_TO_CLEAR = 3
+_MISSES_TO_CLEAR = 2
 
 
 def vote(
     pool: VoxelPool,
     slots: Array,
     points: Array,
-    level: Array,
-    rows: Array,
-    table: Array,
+    samples: Samples,
+    result: Segmentation,
     frame: int,
     view: int,
 ) -> None:
-    """One vote for each voxel in `slots`: the mean of the `table` rows of its samples."""
+    """One vote for each voxel in `slots`: the mean class probabilities of its samples."""
+    rows, table = result.rows[:: samples.stride, :: samples.stride].ravel(), result.table
+    level = samples.level.ravel()
     sums = np.empty((len(slots), table.shape[1] + 5), np.float32)
     hit = np.empty(len(slots), np.int32)
     count = _gather(pool.voxels, slots, points, level, rows, table, frame, hit, sums)

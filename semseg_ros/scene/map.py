@@ -21,9 +21,11 @@ from semseg_ros.scene.tracks import Tracker
 from semseg_ros.scene.voxels import VoxelPool
 
 MAX_COORDINATE = 10_000.0  # m; float32 still resolves a millimetre there
-_NEW_VIEW_SHIFT = 0.05  # m
-_NEW_VIEW_TURN = math.radians(3)
-_FRAMES_A_LOOK = 5  # Objects are looked for at each new viewpoint, and this often from one.
+_NEW_VIEW = 0.05, math.radians(3)  # how far the camera moves or turns before its votes count anew
+# Every frame votes. A look, which clears space and finds objects, costs more and can wait.
+_NEW_LOOK = 0.25, math.radians(12)
+_FRAMES_A_LOOK = 5
+_OFF_AXIS = 1.5  # Range is depth, so the image's corners reach farther.
 _UPRIGHT = math.cos(math.radians(20))
 
 
@@ -56,10 +58,11 @@ class SemanticMap:
     def reset(self) -> None:
         self.pool = VoxelPool(self.voxel_size, len(self.classes), self.max_megabytes * 1e6)
         self.tracker = Tracker(self.pool, self.classes)
-        self._frame = self._view_began = 0
+        self._frame = self._view_began = self._next_look = 0
         self._in_view: set[int] = set()
-        self._diminished: set[int] = set()  # ids that lost voxels since the last look at objects
+        self._touched: set[int] = set()  # ids that lost voxels since the last look
         self._viewpoint: Array | None = None
+        self._looked_from: Array | None = None
 
     def fuse(self, result: Segmentation, pose: Array) -> list[SceneObject]:
         """Add a frame taken at `pose` (4x4, from the optical frame to the map's).
@@ -73,14 +76,16 @@ class SemanticMap:
             )
         pose = _checked_pose(pose)
         self._advance(pose, result.ground)
-        samples = Samples.of(result, self.max_range)
-        displaced = self.pool.make_room(samples.labels.size)
-        slots = self._vote(result, samples, pose)
-        around = self._slots_in_view(result.frame.camera, samples, pose)
-        cleared = fusion.clear(self.pool, around, samples, result.frame.camera, pose, self._frame)
-        self._diminished.update(displaced.tolist(), cleared.tolist())
-        if (self._frame - self._view_began) % _FRAMES_A_LOOK == 0:
-            self._update_objects(samples, slots, around, result.ground, pose)
+        samples = result.samples
+        points = _in_map(samples, pose)
+        self._touched.update(self.pool.make_room(len(points)).tolist())
+        voting = (samples.labels != UNLABELLED) & (samples.depth <= self.max_range)
+        slots = self.pool.find_or_add(points, voting.ravel())
+        fusion.vote(self.pool, slots, points, samples, result, self._frame, self._view_began)
+        if self._frame >= self._next_look or _has_moved(self._looked_from, pose, *_NEW_LOOK):
+            self._next_look, self._looked_from = self._frame + _FRAMES_A_LOOK, pose
+            self._clear(samples, points, result.frame.camera, pose)
+            self._update_objects(samples, slots, result.ground, pose)
         to_camera, objects = np.linalg.inv(pose), self.tracker.objects
         return [objects[i].transformed(to_camera) for i in sorted(self._in_view) if i in objects]
 
@@ -100,50 +105,31 @@ class SemanticMap:
             up = pose[:3, :3] @ ground.up
             tilted = Ground(up, 0).rotation()
             self.tracker.upright = np.eye(3, dtype=np.float32) if up[2] > _UPRIGHT else tilted
-        last = self._viewpoint
-        if (
-            last is None
-            or math.dist(pose[:3, 3], last[:3, 3]) > _NEW_VIEW_SHIFT
-            or pose[:3, 2] @ last[:3, 2] < math.cos(_NEW_VIEW_TURN)
-        ):
+        if _has_moved(self._viewpoint, pose, *_NEW_VIEW):
             self._view_began, self._viewpoint = self._frame, pose
 
-    def _vote(self, result: Segmentation, samples: Samples, pose: Array) -> Array:
-        turn = (samples.rotation @ pose[:3, :3].T).astype(np.float32)
-        points = samples.points.reshape(-1, 3) @ turn
-        for axis in range(3):  # Far quicker than broadcasting over rows of three.
-            points[:, axis] += np.float32(pose[axis, 3])
-        slots = self.pool.find_or_add(points, samples.labels.ravel() != UNLABELLED)
-        rows = result.rows[:: samples.stride, :: samples.stride].ravel()
-        level = samples.level.ravel()
-        fusion.vote(
-            self.pool, slots, points, level, rows, result.table, self._frame, self._view_began
-        )
-        return slots
+    def _clear(self, samples: Samples, points: Array, camera: Camera, pose: Array) -> None:
+        """Free space lies in the box around the camera and what it measured."""
+        eye, reach = pose[:3, 3], _OFF_AXIS * self.max_range
+        first = [np.fmin.reduce(points[:, axis], initial=eye[axis]) for axis in range(3)]
+        last = [np.fmax.reduce(points[:, axis], initial=eye[axis]) for axis in range(3)]
+        low, high = np.maximum([first], eye - reach), np.minimum([last], eye + reach)
+        around, _ = self.pool.within(low, high, np.array([-1]))
+        owners = fusion.clear(self.pool, around, samples, camera, pose, self._frame)
+        self._touched.update(owners.tolist())
 
-    def _slots_in_view(self, camera: Camera, samples: Samples, pose: Array) -> Array:
-        """The voxels in the box around the camera's field of view."""
-        height, width = np.multiply(samples.depth.shape, samples.stride)
-        reach = min(float(samples.depth.max()), self.max_range)
-        x, y = camera.rays(np.array([0, height]), np.array([0, width]))
-        rays = np.array([(0, 0, 0), *((across, down, 1) for across in x for down in y)])
-        corners = np.clip(rays, -2, 2) * reach @ pose[:3, :3].T + pose[:3, 3]
-        return self.pool.within(corners.min(0)[None], corners.max(0)[None], np.array([-1]))[0]
-
-    def _update_objects(
-        self, samples: Samples, slots: Array, around: Array, ground: Ground, pose: Array
-    ) -> None:
+    def _update_objects(self, samples: Samples, slots: Array, ground: Ground, pose: Array) -> None:
         """Find objects in the fused labels, which flicker less than the frame's own."""
-        fused = np.where(slots > 0, self.pool.voxels["label"][slots], np.uint8(UNLABELLED))
+        voxels = self.pool.voxels.take(slots)
+        fused = np.where(slots > 0, voxels["label"], np.uint8(UNLABELLED))
         samples = replace(samples, labels=fused.reshape(samples.labels.shape))
         groups, labels = group_samples(samples, kinds_of(self.classes), ground.height)
         inside = np.flatnonzero(groups >= 0)
         station = self.tracker.upright @ pose[:3, 3] - (0, 0, ground.height)
-        owners = self.pool.voxels["owner"][around]
-        nearby = set(owners[owners > 0].tolist())
+        nearby = set(voxels["owner"][voxels["owner"] > 0].tolist())
         self._in_view = self.tracker.assign(slots[inside], groups[inside], labels, station, nearby)
-        self.tracker.refresh(nearby | self._in_view | self._diminished, self._in_view)
-        self._diminished.clear()
+        self.tracker.refresh(nearby | self._in_view | self._touched, self._in_view)
+        self._touched.clear()
 
 
 def warm_up() -> None:
@@ -153,6 +139,19 @@ def warm_up() -> None:
     result = Segmentation.from_labels(frame, Ground((0, -1, 0), 1), ["table"], colors, labels)
     result.objects()
     SemanticMap(result.classes, colors, max_megabytes=1).fuse(result, np.eye(4))
+
+
+def _has_moved(last: Array | None, pose: Array, shift: float, turn: float) -> bool:
+    if last is None:
+        return True
+    return math.dist(pose[:3, 3], last[:3, 3]) > shift or pose[:3, 2] @ last[:3, 2] < math.cos(turn)
+
+
+def _in_map(samples: Samples, pose: Array) -> Array:
+    points = samples.points.reshape(-1, 3) @ (samples.rotation @ pose[:3, :3].T).astype(np.float32)
+    for axis in range(3):  # Far quicker than broadcasting over rows of three.
+        points[:, axis] += np.float32(pose[axis, 3])
+    return points
 
 
 def _check_range(what: str, value: float, low: float, high: float, unit: str) -> None:

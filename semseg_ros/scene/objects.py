@@ -13,7 +13,6 @@ from semseg_ros.kernels import Array, kernel
 from semseg_ros.scene.grouping import group_samples
 from semseg_ros.scene.kinds import kinds_of
 from semseg_ros.scene.outlines import Boxes, boxes_of, outlines_of
-from semseg_ros.scene.samples import Samples
 
 if TYPE_CHECKING:
     from semseg_ros.scene.segmentation import Segmentation
@@ -76,7 +75,7 @@ class Members(NamedTuple):
 
 def find_objects(result: Segmentation) -> list[SceneObject]:
     """The objects in a frame, in its optical frame."""
-    samples = Samples.of(result)
+    samples = result.samples
     groups, labels = group_samples(samples, kinds_of(result.classes), result.ground.height)
     inside = np.flatnonzero(groups >= 0)
     members = Members(

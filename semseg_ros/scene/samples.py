@@ -30,7 +30,7 @@ class Samples:
     labels: Array
 
     @classmethod
-    def of(cls, result: Segmentation, max_range: float = math.inf) -> Samples:
+    def of(cls, result: Segmentation) -> Samples:
         frame = result.frame
         stride = max(1, round(math.sqrt(frame.depth.size / _COUNT)))
         depth = frame.depth[::stride, ::stride].copy()
@@ -40,6 +40,6 @@ class Samples:
         level = np.zeros(depth.shape, np.bool_)
         level[1:] = 10 * step[..., 2] < step[..., 0] + step[..., 1]
         labels = result.labels[::stride, ::stride].copy()
-        labels[(depth == 0) | (depth > max_range)] = UNLABELLED
+        labels[depth == 0] = UNLABELLED
         spacing = stride / math.sqrt(frame.camera.fx * frame.camera.fy)
         return cls(stride, spacing, rotation, depth, points, level, labels)

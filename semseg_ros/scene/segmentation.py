@@ -10,6 +10,7 @@ import numpy as np
 from semseg_ros.frame import UNLABELLED, Frame, Ground
 from semseg_ros.kernels import Array, kernel
 from semseg_ros.scene.objects import SceneObject, find_objects
+from semseg_ros.scene.samples import Samples
 
 
 class Segmentation:
@@ -59,6 +60,11 @@ class Segmentation:
     def points(self) -> Array:
         """float32 HxWx3 measured positions in the optical frame; NaN in holes."""
         return self.frame.points()
+
+    @cached_property
+    def samples(self) -> Samples:
+        """The thinned grid of pixels that objects and the map share."""
+        return Samples.of(self)
 
     def objects(self) -> list[SceneObject]:
         """The object instances in view, in the optical frame."""

@@ -27,7 +27,7 @@ VOXEL = np.dtype(
         ("label", np.uint8),
         ("last_label", np.uint8),  # of the last vote
         ("dissent", np.uint8),  # frames in a row that contradicted the last vote
-        ("misses", np.uint8),  # frames in a row that saw through it
+        ("misses", np.uint8),  # times in a row that it was seen through
         ("level", np.bool_),
         ("used", np.bool_),
     ],

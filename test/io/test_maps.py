@@ -87,5 +87,5 @@ def test_a_truncated_file_is_refused(path):
 def test_a_map_over_the_memory_cap_is_refused(fused, view, path):
     fused.fuse(view.truth(), np.eye(4))
     save_map(fused, path)
-    with pytest.raises(FileError, match="more memory"):
+    with pytest.raises(FileError, match="may take 1"):
         load_map(path, max_megabytes=1)

@@ -62,7 +62,7 @@ def test_an_object_keeps_its_id_from_all_sides():
     assert found.size == pytest.approx((1.2, 0.47, 0.85), abs=0.08)
 
 
-@pytest.mark.parametrize("poses", [[camera_pose()] * 6, drive(40)[15:25]])
+@pytest.mark.parametrize("poses", [[camera_pose()] * 11, drive(40)[15:25]])
 def test_a_moved_chair_leaves_no_ghost(poses):
     moved = furniture.chair(1.5, -0.8)
     semantic_map = fused(Room([furniture.chair(0.7, 0.3)]), poses)
