@@ -1,0 +1,130 @@
+"""Label every frame of a bag and write the node's outputs to a new one. Needs no ROS."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from semseg_ros.cli.options import add_model
+from semseg_ros.errors import FileError, SettingsError, StreamError
+from semseg_ros.streams.topic_options import add_topic_options, chosen_topics
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bag", type=Path, help="a ROS 1 bag, or a ROS 2 bag's folder or file")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a new folder for the bag")
+    add_model(parser)
+    parser.set_defaults(model=None, threads=None)  # So that a parameter file can set them.
+    parser.add_argument("--storage", choices=("mcap", "sqlite3"), default="mcap")
+    parser.add_argument(
+        "--topics", nargs="+", metavar="TOPIC", help="outputs to write (default: all)"
+    )
+    parser.add_argument("--map", type=Path, help="also save the map here; needs map_frame")
+    parser.add_argument("--camera", help="take the parameters of this camera preset")
+    parser.add_argument("--params-file", type=Path, help="take the node's parameters from a file")
+    parser.add_argument(
+        "-p",
+        "--param",
+        action="append",
+        default=[],
+        metavar="NAME:=VALUE",
+        help="set one of the node's parameters, such as map_frame:=odom",
+    )
+    add_topic_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from semseg_ros.progress import Progress
+    from semseg_ros.streams import topics
+    from semseg_ros.streams.bag_labelling import label_recording
+    from semseg_ros.streams.bag_writer import new_bag
+    from semseg_ros.streams.health import Health
+    from semseg_ros.streams.labeller import Labeller, load_segmenter
+    from semseg_ros.streams.recording import open_recording
+    from semseg_ros.streams.settings import StreamSettings
+
+    with open_recording(arguments.bag, chosen_topics(arguments)) as recording:
+        values = {**recording.defaults(), **_parameters(arguments), **recording.settings()}
+        settings = StreamSettings.parse(values, "parameters")
+        kinds = topics.outputs(settings)
+        wanted = [topic.lstrip("/") for topic in arguments.topics or kinds]
+        if unknown := [topic for topic in wanted if topic not in kinds]:
+            raise SettingsError(f"there is no output {unknown[0]}: choose from {', '.join(kinds)}")
+        _check_paths(arguments, settings.map_frame)
+        print("Reading", ", ".join(recording.names.values()), file=sys.stderr)
+
+        health = Health(lambda _, text: tqdm.write(f"warning: {text}", sys.stderr))
+        labeller = Labeller(settings, load_segmenter(settings), health, recording.names)
+        kinds = {**kinds, **topics.inputs(settings)}
+        with _stop_requests() as stop, new_bag(arguments.output, kinds, arguments.storage) as bag:
+            frames = label_recording(recording, labeller, settings, bag, wanted)
+            try:
+                with closing(frames), Progress("labelling", recording.frames) as progress:
+                    for _ in frames:
+                        progress.step(None)
+                        if stop.is_set():
+                            break
+            finally:
+                if bag.keep:
+                    print(_summary(health.counts, health.facts, arguments.output))
+                if bag.keep and arguments.map and labeller.map is not None:
+                    print(f"Saved {labeller.map.save(arguments.map)} voxels to {arguments.map}")
+    if stop.is_set():
+        raise KeyboardInterrupt
+    if not bag.keep:
+        reason = health.last_problem or "no colour and depth stamps are within max_skew"
+        raise StreamError(f"no frame of {arguments.bag} could be labelled: {reason}")
+
+
+def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    from semseg_ros.io.files import parse_yaml
+    from semseg_ros.streams.presets import read_parameters, read_preset
+    from semseg_ros.streams.settings import nested
+
+    values = dict(read_preset(arguments.camera).parameters) if arguments.camera else {}
+    if arguments.params_file:
+        values.update(read_parameters(arguments.params_file))
+    for text in arguments.param:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise SettingsError(f"-p {text} gives no value: write NAME:=VALUE")
+        values.update(parse_yaml(f"{name.rstrip(':')}: {value}", Path(text)))
+    options = ("model", "backbone", "threads")
+    values.update({k: str(v) for k in options if (v := getattr(arguments, k))})
+    values.pop("use_sim_time", None)
+    return nested(values)
+
+
+def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:
+    if arguments.map and not map_frame:
+        raise SettingsError("--map needs a fixed frame: add -p map_frame:=odom, or another")
+    for path in filter(None, (arguments.output, arguments.map)):
+        if path.resolve().is_relative_to(arguments.bag.resolve()):
+            raise FileError(f"{path} is, or is inside, the input bag: write somewhere else")
+
+
+def _summary(counts: dict[str, int], facts: dict[str, str], output: Path) -> str:
+    depths = counts["depth/image_raw received"] + counts["points received"]
+    unpaired = depths - counts["frames labelled"] - counts["frames refused"]
+    return (
+        f"Wrote {counts['frames labelled']} frames to {output} ({counts['frames refused']} "
+        f"refused, {unpaired} unpaired). The ground was {facts['ground']}"
+    )
+
+
+@contextmanager
+def _stop_requests() -> Iterator[Event]:
+    """Ctrl-C and SIGTERM set an event, as an exception could tear a record in the bag."""
+    stop = Event()
+    before = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

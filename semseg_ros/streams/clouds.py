@@ -1,0 +1,75 @@
+"""Labelled points, as arrays and as PointCloud2."""
+
+import numpy as np
+
+from semseg_ros.frame import UNLABELLED
+from semseg_ros.kernels import Array
+from semseg_ros.scene.segmentation import Segmentation
+from semseg_ros.streams.messages import Message, new
+
+# As PCL's PointXYZRGBL reads it. `rgb` is declared a float, but its bits are 0x00RRGGBB.
+POINT = np.dtype(
+    [(name, "<u4" if name == "label" else "<f4") for name in "x y z rgb label confidence".split()]  # noqa: SIM905
+)
+# Stock Fast DDS loses larger messages on their way to a best-effort subscriber.
+MAX_CLOUD_BYTES = 480_000
+
+_FIELDS = [
+    new(
+        "sensor_msgs/PointField",
+        name=name,
+        offset=offset,
+        datatype=6 if kind == "<u4" else 7,
+        count=1,
+    )
+    for name, (kind, offset, *_) in (POINT.fields or {}).items()
+]
+
+
+def fitting_stride(shape: tuple[int, ...], max_points: int) -> int:
+    """The smallest step between pixels that leaves at most `max_points` of an image."""
+    stride = 1
+    while -(-shape[0] // stride) * -(-shape[1] // stride) > max_points:
+        stride += 1
+    return stride
+
+
+def sample(result: Segmentation, stride: int, max_range: float) -> tuple[Array, Array]:
+    """Positions (hxwx3) and labels of every n-th pixel: NaN and 255 in holes and out of range."""
+    points = result.frame.points(stride)
+    outside = ~(np.square(points) @ np.ones(3, np.float32) <= max_range**2)
+    points[outside] = np.nan
+    return points, np.where(outside, np.uint8(UNLABELLED), result.labels[::stride, ::stride])
+
+
+def records(points: Array, rgb: Array, labels: Array, confidence: Array) -> Array:
+    """An array of POINT in the shape of `labels`. `points` and `rgb` have one more axis of 3."""
+    cloud = np.empty(labels.shape, POINT)
+    for axis, name in enumerate("xyz"):
+        cloud[name] = points[..., axis]
+    red, green, blue = (rgb[..., channel].astype("<u4") for channel in range(3))
+    cloud["rgb"] = (red << 16 | green << 8 | blue).view("<f4")
+    cloud["label"], cloud["confidence"] = labels, confidence
+    return cloud
+
+
+def point_cloud(header: Message, cloud: Array) -> Message:
+    """An organised cloud for an HxW array of POINT, and a dense one for a flat array."""
+    height, width = cloud.shape if cloud.ndim == 2 else (1, len(cloud))
+    return new(
+        "sensor_msgs/PointCloud2",
+        header=header,
+        height=height,
+        width=width,
+        fields=_FIELDS,
+        point_step=POINT.itemsize,
+        row_step=POINT.itemsize * width,
+        data=cloud.reshape(-1).view(np.uint8),
+        is_dense=cloud.ndim == 1,
+    )
+
+
+def select(cloud: Array, mask: Array) -> Array:
+    """The flat array of the points under a mask. Indexing with the mask is many times slower."""
+    words = cloud.reshape(-1, 1).view(np.uint32)
+    return words.take(np.flatnonzero(mask), axis=0).view(POINT).reshape(-1)

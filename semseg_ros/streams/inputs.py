@@ -1,0 +1,128 @@
+"""Where incoming messages are kept until they make a capture."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from semseg_ros.errors import SemsegError, StreamError
+from semseg_ros.io.calibration import Calibration, read_calibration
+from semseg_ros.streams import topics
+from semseg_ros.streams.health import Health
+from semseg_ros.streams.lenses import calibration_of
+from semseg_ros.streams.messages import SECOND, Bytes, Message, deserialize, frame_of, stamp_of
+from semseg_ros.streams.pairing import MAX_WAITING, Pairer
+from semseg_ros.streams.poses import Poses
+from semseg_ros.streams.settings import StreamSettings
+
+FILE_PARAMETERS = {topics.RGB_INFO: "calibration", topics.DEPTH_INFO: "depth_calibration"}
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """The messages of one frame, not yet decoded. A coloured cloud is both `rgb` and `depth`."""
+
+    rgb: Message
+    depth: Message
+    arrival: float = field(default_factory=time.monotonic)
+
+    @property
+    def stamp(self) -> int:
+        return stamp_of(self.depth) or stamp_of(self.rgb)
+
+
+class Inputs:
+    """Takes the bytes of each input message. It only stores and pairs, so it is quick.
+
+    `names` holds the real topic of each input, for errors.
+    """
+
+    def __init__(self, settings: StreamSettings, names: Mapping[str, str], health: Health) -> None:
+        self.names = {name: names.get(name, name) for name in topics.CAMERA}
+        self.poses = Poses(settings.tf_tolerance)
+        self._settings, self._health = settings, health
+        self._kinds = topics.inputs(settings)
+        self._pairer: Pairer[Message] = Pairer(round(settings.max_skew * SECOND))
+        self._unpaired = 0
+        self._infos: dict[str, Message] = {}
+        self._refusals: dict[str, str] = {}
+        self._last_info: dict[str, tuple[object, ...]] = {}
+        self.calibrations: dict[str, Calibration] = {
+            name: read_calibration(Path(getattr(settings, parameter)).expanduser())
+            for name, parameter in FILE_PARAMETERS.items()
+            if getattr(settings, parameter)
+        }
+
+    def add(self, name: str, content: Bytes) -> list[Capture]:
+        """The captures that a message of the input `name` completes. Bad ones are reported."""
+        if name not in self._kinds:
+            return []
+        try:
+            message = deserialize(content, self._kinds[name])
+            if name in topics.PICTURES:
+                return self._add_picture(name, message)
+            if name in FILE_PARAMETERS:
+                self._add_info(name, message)
+            else:
+                self.poses.add(message, static=name == topics.TF_STATIC)
+        except SemsegError as error:
+            self._health.problem(name, f"{self.names.get(name, name)}: {error}")
+            if name in FILE_PARAMETERS:
+                self._refusals[name] = str(error)
+        return []
+
+    def flush(self) -> list[Capture]:
+        """The last captures of a stream that has ended."""
+        return [Capture(*pair) for pair in self._pairer.flush()]
+
+    def calibration(self, name: str) -> Calibration:
+        """The one from a file, or else from the latest valid CameraInfo of the input `name`."""
+        if name not in self.calibrations:
+            raise StreamError(
+                f"no valid CameraInfo on {self.names[name]} "
+                f"({self._refusals.get(name, 'none has arrived')}): check that topic, or set the "
+                f"parameter {FILE_PARAMETERS[name]} to a calibration file"
+            )
+        return self.calibrations[name]
+
+    def frame_id(self, capture: Capture) -> str:
+        """The colour camera's frame; empty if nothing names it."""
+        messages = (capture.rgb, self._infos.get(topics.RGB_INFO), capture.depth)
+        named = (frame_of(message) for message in messages if message is not None)
+        return self._settings.optical_frame or next(filter(None, named), "")
+
+    def lags(self, capture: Capture) -> bool:
+        """Whether the CameraInfo or the TF that belongs to a capture may still be on its way."""
+        for name, image in ((topics.RGB_INFO, capture.rgb), (topics.DEPTH_INFO, capture.depth)):
+            known = self.calibrations.get(name)
+            if known is None and name == topics.RGB_INFO and name in self._kinds:
+                return True
+            if known and known.width and getattr(image, "width", known.width) != known.width:
+                return True
+        frame_id = self.frame_id(capture)
+        targets = filter(None, (self._settings.base_frame, self._settings.map_frame))
+        return any(self.poses.lags(target, frame_id, capture.stamp) for target in targets)
+
+    def _add_picture(self, name: str, message: Message) -> list[Capture]:
+        self._health.count(f"{name} received")
+        if name == topics.POINTS:
+            return [Capture(message, message)]
+        pairs = self._pairer.add(int(name == topics.DEPTH), stamp_of(message), message)
+        self._unpaired = 0 if pairs else self._unpaired + 1
+        skew = self._pairer.skew() / SECOND
+        if self._unpaired > MAX_WAITING and skew > self._settings.max_skew:
+            raise StreamError(
+                f"no pairs, as the newest colour and depth stamps are {skew:.2f} s apart: check "
+                "that both arrive and share a clock, or raise max_skew"
+            )
+        return [Capture(*pair) for pair in pairs]
+
+    def _add_info(self, name: str, info: Message) -> None:
+        # Drivers repeat the same numbers with every image.
+        numbers = (each.tobytes() for each in (info.k, info.d, info.p))
+        sizes = (info.width, info.height, info.binning_x, info.binning_y, info.roi)
+        content = (*numbers, *sizes, info.distortion_model)
+        if content != self._last_info.get(name):
+            self.calibrations[name] = calibration_of(info)
+            self._last_info[name] = content
+        self._infos[name] = info

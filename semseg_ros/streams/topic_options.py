@@ -1,0 +1,29 @@
+"""The options that name a camera's topics, in `semseg bag`, a replay and a launch.
+
+This module imports nothing heavy: `--help` and ROS's own interpreter both load it.
+"""
+
+import argparse
+
+OPTIONS = {
+    "rgb/image_raw": "rgb",
+    "depth/image_raw": "depth",
+    "rgb/camera_info": "camera_info",
+    "depth/camera_info": "depth_camera_info",
+    "points": "points",
+}
+
+
+def flag(name: str) -> str:
+    """The command-line option for an input."""
+    return "--" + OPTIONS[name].replace("_", "-")
+
+
+def add_topic_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("input topics, needed only where the bag has several")
+    for name in OPTIONS:
+        group.add_argument(flag(name), metavar="TOPIC")
+
+
+def chosen_topics(arguments: argparse.Namespace) -> dict[str, str]:
+    return {name: topic for name, key in OPTIONS.items() if (topic := getattr(arguments, key))}
