@@ -1,0 +1,67 @@
+"""The `semseg_node` executable."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event
+
+import rclpy
+from rclpy.exceptions import InvalidHandle
+from rclpy.executors import MultiThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.signals import SignalHandlerOptions
+
+from semseg_ros.errors import SemsegError
+from semseg_ros.node.node import SemsegNode
+
+TICK = 0.5  # seconds between looks at the ROS graph
+# Without this pause the executor spins on the GIL that its own threads need to take a message.
+BREATH = 0.0005
+
+
+def main() -> int:
+    return run(SemsegNode)
+
+
+def run(make_node: Callable[[], SemsegNode]) -> int:
+    """Spin a node until Ctrl-C or SIGTERM. Returns the exit status."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # rclpy's own handlers would end the context while the worker still publishes.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with suppress(KeyboardInterrupt):
+            _spin(make_node())
+    except SemsegError as error:
+        get_logger("semseg").fatal(str(error))
+        return 1
+    finally:
+        rclpy.shutdown()
+    return 0
+
+
+def _spin(node: SemsegNode) -> None:
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    executor = MultiThreadedExecutor(num_threads=3)  # inputs, parameters and the map
+    executor.add_node(node)
+    next_tick = 0.0
+    try:
+        node.start()
+        while not stop.is_set():
+            if time.monotonic() >= next_tick:
+                node.tick()
+                next_tick = time.monotonic() + TICK
+            with suppress(InvalidHandle):  # A message for a subscription that has just ended.
+                executor.spin_once(timeout_sec=TICK)
+            time.sleep(BREATH)
+    finally:
+        node.stop()
+        executor.shutdown()
+        node.destroy_node()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

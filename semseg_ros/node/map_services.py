@@ -1,0 +1,43 @@
+"""The map's topic and its services."""
+
+from pathlib import Path
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.clock import Clock, ClockType  # type: ignore[attr-defined,unused-ignore]
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from semseg_ros.errors import SemsegError
+from semseg_ros.streams import topics
+from semseg_ros.streams.mapping import MapKeeper
+from semseg_ros.streams.settings import StreamSettings
+
+
+def serve_map(node: Node, keeper: MapKeeper, publisher: Any, settings: StreamSettings) -> None:
+    path = Path(settings.map_file).expanduser().absolute()
+
+    def publish() -> None:
+        if keeper.changed and publisher.get_subscription_count():
+            publisher.publish(keeper.pack())
+
+    def reset(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        keeper.reset()
+        response.success, response.message = True, "the map is empty"
+        return response
+
+    def save(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        try:
+            response.message = f"saved {keeper.save(path)} voxels to {path}"
+            response.success = True
+        except SemsegError as error:
+            response.message = str(error)
+        return response
+
+    group = MutuallyExclusiveCallbackGroup()
+    # Simulated time stands still when a bag ends, and the map is wanted then too.
+    node.create_timer(
+        1 / settings.map_rate, publish, group, Clock(clock_type=ClockType.STEADY_TIME)
+    )
+    node.create_service(Trigger, f"{topics.MAP}/reset", reset, callback_group=group)
+    node.create_service(Trigger, f"{topics.MAP}/save", save, callback_group=group)

@@ -1,0 +1,105 @@
+"""Subscriptions that follow their publishers' QoS, and say when they are silent."""
+
+import time
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+
+from semseg_ros.node.wires import QUIET_SUBSCRIPTION, installed, message_class, qos
+from semseg_ros.streams import topics
+from semseg_ros.streams.messages import full_name
+from semseg_ros.streams.settings import StreamSettings
+
+SILENCE = 3.0  # seconds without a picture before that is reported; discovery can take as long
+
+_Service = tuple[bool, bool]  # reliable, latched
+_INFOS = (topics.RGB_INFO, topics.DEPTH_INFO)
+
+
+def input_topics(node: Node, settings: StreamSettings) -> dict[str, str]:
+    """The real topic of each input, after the namespace, remapping and transport."""
+    names = (*topics.CAMERA, topics.TF, topics.TF_STATIC)
+    return {name: node.resolve_topic_name(name) + topics.suffix(name, settings) for name in names}
+
+
+class Subscriptions:
+    """Calls `receive(input, bytes)`, one message at a time."""
+
+    def __init__(
+        self, node: Node, settings: StreamSettings, receive: Callable[[str, bytes], None]
+    ) -> None:
+        self.kinds = installed(node, topics.inputs(settings))
+        self._topics = input_topics(node, settings)
+        self._node, self._receive = node, receive
+        self._group = MutuallyExclusiveCallbackGroup()
+        self._open: dict[tuple[str, _Service], Any] = {}
+        self._heard: dict[str, float] = {}
+
+    def update(self, names: Collection[str]) -> None:
+        """Subscribe to these inputs only, each with the QoS that its publishers now call for."""
+        wanted = {(name, each) for name in self.kinds if name in names for each in self._fit(name)}
+        for name, (reliable, latched) in wanted - self._open.keys():
+            self._heard.setdefault(name, time.monotonic())
+            self._open[name, (reliable, latched)] = self._node.create_subscription(
+                message_class(self.kinds[name]),
+                # A name that is not resolved yet, as remapping must not be applied twice.
+                self._topics[name] if self.kinds[name] == topics.COMPRESSED_IMAGE else name,
+                partial(self._on_message, name),
+                qos(5 if name in topics.CAMERA else 100, reliable=reliable, latched=latched),
+                callback_group=self._group,
+                event_callbacks=QUIET_SUBSCRIPTION,
+                raw=True,
+            )
+        for key in self._open.keys() - wanted:
+            self._node.destroy_subscription(self._open.pop(key))
+        for name in self._heard.keys() - names:
+            del self._heard[name]
+
+    def silent(self) -> dict[str, str]:
+        """What to tell the user about each picture input that has gone quiet."""
+        now = time.monotonic()
+        quiet = [name for name in topics.PICTURES if now - self._heard.get(name, now) > SILENCE]
+        if not quiet:
+            return {}
+        kinds = {full_name(k) for k in (topics.IMAGE, topics.COMPRESSED_IMAGE, topics.POINT_CLOUD)}
+        others = sorted(
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if kinds & set(types)
+            and "semantic_" not in topic
+            and self._node.count_publishers(topic)
+        )
+        listing = f"Image and cloud topics that exist: {', '.join(others[:30]) or 'none'}"
+        return {
+            n: f"Nothing arrives on {self._topics[n]}: {self._why(n)}. {listing}" for n in quiet
+        }
+
+    def _why(self, name: str) -> str:
+        offers = self._node.get_publishers_info_by_topic(self._topics[name])
+        if not offers:
+            return "it has no publisher; start the driver, or correct the name"
+        if all(offer.topic_type != full_name(self.kinds[name]) for offer in offers):
+            return f"it carries {offers[0].topic_type}; check `input` and the transport parameters"
+        return "its publisher sends nothing, or DDS loses messages so large (see fastdds.xml)"
+
+    def _on_message(self, name: str, content: bytes) -> None:
+        self._heard[name] = time.monotonic()
+        self._receive(name, content)
+
+    def _fit(self, name: str) -> list[_Service]:
+        """Reliable loses fewer large messages, but only best effort hears every publisher."""
+        if name == topics.TF_STATIC:
+            return [(True, True)]
+        offers = [
+            each.qos_profile for each in self._node.get_publishers_info_by_topic(self._topics[name])
+        ]
+        if not offers:
+            # A CameraInfo may be sent only once, before we have seen how.
+            return [(True, False), (False, False)] if name in _INFOS else [(True, False)]
+        reliable = all(each.reliability != ReliabilityPolicy.BEST_EFFORT for each in offers)
+        latched = all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offers)
+        return [(reliable, reliable and latched and name in _INFOS)]

@@ -1,0 +1,23 @@
+import sys
+from itertools import pairwise
+
+from support.bags import drive_records, kitchen_frames, write_bag
+from support.messages import START
+
+from semseg_ros.streams.messages import stamp_of
+from semseg_ros.streams.topics import CLOUD, MAP, POINT_CLOUD
+
+REPLAY = (sys.executable, "-m", "semseg_ros.node.replay")
+
+
+def test_a_looping_bag_keeps_the_node_publishing_and_mapping(rig, data, tmp_path):
+    bag = write_bag(tmp_path / "kitchen", drive_records(kitchen_frames(data), "world"))
+    rig.start([*REPLAY, bag, "--loop"], use_sim_time=True, map_frame="world", map_rate=2)
+    clouds, clock = rig.listen(CLOUD, POINT_CLOUD), rig.listen("/clock", "rosgraph_msgs/Clock")
+    maps = rig.listen(MAP, POINT_CLOUD, latched=True)
+    rig.until(lambda: sum(stamp_of(b) < stamp_of(a) for a, b in pairwise(clouds)) >= 2)
+    before = len(maps)
+    rig.until(lambda: len(maps) > before and maps[-1].width > 1000)
+    assert {each.clock.sec for each in clock} == {START // 10**9, START // 10**9 + 1}
+    assert rig.interrupt() == 0
+    assert "Traceback" not in rig.log()
