@@ -2,12 +2,11 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import onnxruntime
+from platformdirs import user_cache_path
 
 from semseg_ros.errors import FileError
 from semseg_ros.features.backbone import network
@@ -20,16 +19,17 @@ GRAPH_VERSION = 1  # Raise it with any change to what `network.build` writes.
 def start(
     weights: Weights, taps: Sequence[int], int8: bool, threads: int
 ) -> onnxruntime.InferenceSession:
-    """A session whose threads sleep between runs."""
+    """A session whose threads sleep whenever they have no work."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Even spinning within a run makes it half as long again when other programs want the cores.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     model = _cached_graph(weights, taps, int8)
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _cached_graph(weights: Weights, taps: Sequence[int], int8: bool) -> bytes:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "semseg_ros"
+    folder = user_cache_path("semseg_ros")
     precision = "int8" if int8 else "float"
     stem = f"dinov2-v{GRAPH_VERSION}-{weights.sha256[:16]}-{'_'.join(map(str, taps))}-{precision}"
 
