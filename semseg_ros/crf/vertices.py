@@ -47,7 +47,8 @@ def find_vertices(features: Array) -> Vertices:
     table = empty_table(corner_keys.size)
     corners, keys, sieve = _number_vertices(corner_keys, table)
     chains, linked = _find_chains(keys, table, sieve)
-    return Vertices(len(keys) + 1, corners, weights, chains, linked)
+    # The copies let go of room that was kept for the worst case.
+    return Vertices(len(keys) + 1, corners, weights, chains.copy(), linked.copy())
 
 
 @kernel
