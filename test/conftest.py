@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 from support.install import REPOSITORY, colcon_install
+from support.scenes import write_dataset
 
 # The first example of a kernel's test pays for compiling it, so nothing is timed.
 settings.register_profile(
@@ -39,3 +40,9 @@ def open3d():
     except ImportError as error:
         pytest.skip(f"no Open3D: {error}")
     return open3d
+
+
+@pytest.fixture(scope="session")
+def rooms(tmp_path_factory):
+    """A small dataset folder of rendered rooms. Copy it before changing it."""
+    return write_dataset(tmp_path_factory.mktemp("rooms"))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -63,12 +64,14 @@ def _camera(matrix: Array) -> Camera:
 def _bare_matrix(text: str, path: Path) -> list[str]:
     """The numbers on the lines that hold nothing else, so titles and comments are passed over."""
     lines = [re.findall(r"""[^\s,;|\[\]"']+""", line.split("#")[0]) for line in text.splitlines()]
-    rows = [line for line in lines if all(re.fullmatch(_NUMBER, word) for word in line)]
-    numbers = [word for row in rows for word in row]
+    plain = [all(re.fullmatch(_NUMBER, word) for word in line) for line in lines]
+    numbers = [word for line in compress(lines, plain) for word in line]
     if len(numbers) != 9:
+        mixed = [line for line, ok in zip(lines, plain, strict=True) if not ok]
+        cause = f" (the line {' '.join(mixed[-1])[:80]!r} is not all numbers)" if mixed else ""
         raise FileError(
-            f"{path} has no `camera_matrix` and holds {len(numbers)} numbers: give camera_info "
-            "YAML, or the 9 numbers of the camera matrix with decimal points"
+            f"{path} has no `camera_matrix` and holds {len(numbers)} numbers{cause}: give "
+            "camera_info YAML, or the 9 numbers of the camera matrix with decimal points"
         )
     return numbers
 

@@ -37,6 +37,7 @@ def group_samples(samples: Samples, kinds: Any, camera_height: float) -> tuple[A
         outlines = outlines_of(points, groups, len(labels))
 
     areas = np.square(samples.depth.take(members) * samples.spacing)
+    areas *= samples.confidence.take(members)
     kept = np.bincount(groups, areas, len(labels)) >= kinds.area[labels]
     kept &= np.bincount(groups, minlength=len(labels)) >= _MIN_SAMPLES
     kept &= ~kinds.stands[labels] | (outlines[:, 0, FAN] + camera_height > _MIN_STANDING_HEIGHT)

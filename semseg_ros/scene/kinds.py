@@ -15,7 +15,7 @@ class Kind(NamedTuple):
     stands: bool = False  # on the floor, even when its legs are hidden
     has_top: bool = True  # a level surface on it is a place to put things
     length: float = math.inf  # m; anything longer is two of them
-    area: float = 0.004  # m2 facing the camera; anything smaller is a speck
+    area: float = 0.003  # m2 facing the camera, times confidence; anything less is a speck
     depth: float = 0.0  # m that it goes on behind its front, where only the front shows
 
 

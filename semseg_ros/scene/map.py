@@ -120,9 +120,9 @@ class SemanticMap:
 
     def _update_objects(self, samples: Samples, slots: Array, ground: Ground, pose: Array) -> None:
         """Find objects in the fused labels, which flicker less than the frame's own."""
-        voxels = self.pool.voxels.take(slots)
-        fused = np.where(slots > 0, voxels["label"], np.uint8(UNLABELLED))
-        samples = replace(samples, labels=fused.reshape(samples.labels.shape))
+        voxels = self.pool.voxels.take(slots.reshape(samples.labels.shape))
+        fused = np.where(voxels["used"], voxels["label"], np.uint8(UNLABELLED))
+        samples = replace(samples, labels=fused, confidence=voxels["confidence"].copy())
         groups, labels = group_samples(samples, kinds_of(self.classes), ground.height)
         inside = np.flatnonzero(groups >= 0)
         station = self.tracker.upright @ pose[:3, 3] - (0, 0, ground.height)

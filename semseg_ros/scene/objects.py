@@ -82,7 +82,7 @@ def find_objects(result: Segmentation) -> list[SceneObject]:
         samples.points.reshape(-1, 3).take(inside, axis=0),
         groups.take(inside),
         samples.level.take(inside),
-        result.confidence[:: samples.stride, :: samples.stride].take(inside),
+        samples.confidence.take(inside),
     )
     stations = np.full((len(labels), 3), (0, 0, -result.ground.height))
     ids = range(len(labels))

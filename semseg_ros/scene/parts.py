@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, kernel
 from semseg_ros.scene.kinds import SEAT_LENGTH
 from semseg_ros.scene.samples import Samples
+from semseg_ros.segments.regions import find_root
 
 _MAX_PARTS = 200
 _MIN_SAMPLES = 3
@@ -31,14 +32,6 @@ def hidden_links(samples: Samples, parts: Array, labels: Array) -> Array:
     links = np.zeros((len(labels), len(labels)), np.int32)
     _link(samples.points.reshape(-1, 3), samples.depth, parts, labels, links)
     return links + links.T
-
-
-@inline
-def _root(parents: Array, i: int) -> int:
-    while parents[i] != i:
-        parents[i] = parents[parents[i]]
-        i = parents[i]
-    return i
 
 
 @kernel
@@ -67,7 +60,7 @@ def _connect(
                 rise = abs(points[v, u, 2] - points[row, column, 2])
                 grazing = up and is_broad[labels[v, u]] and rise < 0.005
                 if apart < 0.02 + (15 if grazing else 4) * spacing * depth[v, u]:
-                    one, other = _root(parents, here), _root(parents, row * width + column)
+                    one, other = find_root(parents, here), find_root(parents, row * width + column)
                     parents[max(one, other)] = min(one, other)
     for i in range(parents.size):
         if parents[i] >= 0:

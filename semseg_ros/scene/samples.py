@@ -28,6 +28,7 @@ class Samples:
     points: Array  # hxwx3, from the camera along the ground's axes: x forward, y left, z up
     level: Array  # whether the surface is horizontal there
     labels: Array
+    confidence: Array
 
     @classmethod
     def of(cls, result: Segmentation) -> Samples:
@@ -41,5 +42,6 @@ class Samples:
         level[1:] = 10 * step[..., 2] < step[..., 0] + step[..., 1]
         labels = result.labels[::stride, ::stride].copy()
         labels[depth == 0] = UNLABELLED
+        confidence = result.confidence[::stride, ::stride].copy()
         spacing = stride / math.sqrt(frame.camera.fx * frame.camera.fy)
-        return cls(stride, spacing, rotation, depth, points, level, labels)
+        return cls(stride, spacing, rotation, depth, points, level, labels, confidence)

@@ -59,6 +59,7 @@ def test_another_image_size_is_refused(read):
     ("text", "message"),
     [
         ("", "0 numbers"),
+        ("500 0 320\n0 n/a 240\n0 0 1", "0 n/a 240"),
         ("500,5;0;320\n0;510,5;240\n0;0;1", "decimal points"),
         ("500 0 0\n0 510 0\n320 240 1", "fx 0 cx"),
         (ROS.replace("500", "0"), "calibrate"),

@@ -1,5 +1,6 @@
-"""Fusion of what the shipped model really predicts."""
+"""Objects and fusion of what the shipped model really predicts."""
 
+import math
 from itertools import pairwise
 
 import cv2
@@ -35,6 +36,20 @@ def kitchen(data, segmenter):
     return frames
 
 
+@pytest.mark.parametrize(
+    ("rgb", "depth", "scale", "places"),
+    [
+        ("tum_desk/TUM_color.png", "tum_desk/TUM_depth.png", 5000, [(-0.6, 2.0), (0.55, 2.4)]),
+        ("robot_view/rgb_17.jpg", "robot_view/depth_17.png", 1000, [(0.3, 3.35), (0.9, 3.45)]),
+    ],
+)
+def test_each_real_chair_gets_one_box(data, segmenter, rgb, depth, scale, places):
+    images = read_color(data / "sensors" / rgb), read_depth(data / "sensors" / depth, scale)
+    objects = segmenter.segment(Frame(*images, Camera(525, 525, 319.5, 239.5))).objects()
+    chairs = [found.center[[0, 2]] for found in objects if found.name == "chair"]
+    assert [sum(math.dist(chair, place) < 0.3 for chair in chairs) for place in places] == [1, 1]
+
+
 def labels_by_cell(semantic_map):
     points, labels, _ = semantic_map.cloud()
     return dict(zip(map(bytes, np.floor(points / semantic_map.voxel_size)), labels, strict=True))
@@ -62,7 +77,8 @@ def test_fusion_halves_the_share_of_voxels_that_change_label(kitchen, segmenter)
 def test_the_kitchen_table_keeps_one_id(kitchen, segmenter):
     semantic_map, ids = SemanticMap(segmenter.classes, segmenter.colors), []
     for result, pose in kitchen:
-        tables = [found for found in semantic_map.fuse(result, pose) if found.name == "table"]
+        semantic_map.fuse(result, pose)
+        tables = [found for found in semantic_map.objects() if found.name == "table"]
         ids.append(max(tables, key=lambda table: table.top.size.prod()).id)
     assert len(ids) == 51
     assert len(set(ids)) == 1
