@@ -62,11 +62,12 @@ def plan(given: Mapping[str, str]) -> Plan:
         parameters.update(implied)
         node.update(executable="semseg_node", remappings=list(remappings.items()))
     node.update(namespace=values["namespace"], parameters=[{**parameters, **clock}])
+    fixed_frame = parameters.get("map_frame") or parameters.get("base_frame") or "base_footprint"
     rviz = {
         "package": "rviz2",
         "executable": "rviz2",
         "namespace": values["namespace"],
-        "arguments": ["-d", str(config_folder() / "semseg.rviz")],
+        "arguments": ["-d", str(config_folder() / "semseg.rviz"), "-f", str(fixed_frame)],
         "parameters": [clock],
     }
     return Plan(node, rviz if _is_true(values, "rviz") else None)

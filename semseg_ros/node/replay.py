@@ -60,7 +60,8 @@ class ReplayNode(SemsegNode):
                 self._play_lap(first=False)
         except SemsegError as error:
             self.get_logger().error(str(error))
-        self.get_logger().info("The bag has ended")
+        if not self._stopping.is_set():
+            self.get_logger().info("The bag has ended")
 
     def _play_lap(self, *, first: bool) -> None:
         offset, clock_due = None, 0

@@ -71,6 +71,7 @@ class Labeller:
         self._frames = FrameBuilder(settings, self.inputs, health)
         self._ground = GroundTracker(health)
         self._last_stamp = 0
+        self._fused_last = False
 
     def warm_up(self, on_compile: Callable[[], object] | None = None) -> None:
         """Run every kernel once, so that the first frame is as quick as the rest."""
@@ -143,5 +144,8 @@ class Labeller:
             pose[:3, :3] = pose[:3, :3] @ outputs.axes
             outputs.remembered = semantic_map.fuse(outputs.result, pose, outputs.stamp)
         except SemsegError as error:
-            self._health.problem("map", f"nothing is fused into the map: {error}")
+            # One miss is usual where a bag loops: TF starts again before the last frame is done.
+            if not self._fused_last:
+                self._health.problem("map", f"nothing is fused into the map: {error}")
+        self._fused_last = outputs.remembered is not None
         self._health.time({"map": time.perf_counter() - start})

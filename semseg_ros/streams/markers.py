@@ -11,7 +11,8 @@ from semseg_ros.kernels import Array
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.streams.clouds import fitting_stride, sample
 from semseg_ros.streams.messages import TYPES, Message, new
-from semseg_ros.streams.packing import pose, quaternions, vector
+from semseg_ros.streams.packing import pose, vector
+from semseg_ros.streams.poses import quaternion
 
 MAX_CUBES = 3000
 SAMPLES = 5000  # pixels that vote for the cubes
@@ -37,7 +38,7 @@ def markers(
     points, labels = sample(result, fitting_stride(result.labels.shape, SAMPLES), max_range)
     labelled = labels != UNLABELLED
     centres, labels, size = _cubes(points[labelled] @ level.T, labels[labelled], size)
-    upright = pose((0, 0, 0), quaternions(axes @ level.T))
+    upright = pose((0, 0, 0), quaternion(axes @ level.T))
 
     # Clearing all first, rather than the classes that left, also works after a lost message.
     found = [new("visualization_msgs/Marker", header=header, action=_DELETE_ALL)]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from semseg_ros.frame import Camera
 from semseg_ros.kernels import Array
 from semseg_ros.scene.objects import SceneObject
 from semseg_ros.streams.messages import Message, new
+from semseg_ros.streams.poses import quaternion
 
 
 def image(header: Message, pixels: Array, encoding: str) -> Message:
@@ -61,18 +61,11 @@ def pose(position: Iterable[float], quaternion: Iterable[float] = (0, 0, 0, 1)) 
     )
 
 
-def quaternions(rotations: Array) -> Array:
-    """x y z w for a 3x3 matrix, or for each of a stack."""
-    return Rotation.from_matrix(np.array(rotations, np.float64)).as_quat()
-
-
 def detections(header: Message, objects: Sequence[SceneObject], axes: Array) -> Message:
     """`axes` (3x3) turns the frame that the objects are in to the header's."""
-    # SciPy is quick on a stack, but refuses an empty one.
-    turns = quaternions(axes @ np.array([*(each.rotation for each in objects), np.eye(3)]))
     found = []
-    for each, turn in zip(objects, turns, strict=False):
-        center = pose(axes @ each.center, turn)
+    for each in objects:
+        center = pose(axes @ each.center, quaternion(axes @ each.rotation))
         result = new(
             "vision_msgs/ObjectHypothesisWithPose",
             hypothesis=new("vision_msgs/ObjectHypothesis", class_id=each.name, score=each.score),

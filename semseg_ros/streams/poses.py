@@ -32,6 +32,20 @@ def pose_matrix(pose: Sequence[float]) -> Array:
     )
 
 
+def quaternion(rotation: Array) -> list[float]:
+    """qx qy qz qw for a 3x3 matrix. SciPy's conversions are too slow to call for every frame."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
+    # Each row is the quaternion times four times one of its parts. The longest is the most exact.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    length, row = max((math.hypot(*row), row) for row in rows)
+    return [value / length for value in row]
+
+
 def pose_values(transform: Message) -> tuple[float, ...]:
     """x y z qx qy qz qw of a Transform."""
     t, q = transform.translation, transform.rotation

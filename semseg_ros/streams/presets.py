@@ -29,16 +29,17 @@ def read_preset(camera: str) -> Preset:
 def read_parameters(path: Path) -> dict[str, Any]:
     """The node's parameters in a ROS parameter file, in any namespace, or in a plain mapping."""
     content = parse_yaml(read_text(path), path)
-    sections = _sections(content, "", depth=8)
-    if not sections:
-        return content
+    sections = _sections(content, "", depth=8) or [("semseg", content)]
     ours = [values for node, values in sections if node.split("/")[-1] in ("*", "**", "semseg")]
     if not ours:
         raise FileError(
             f"{path} has parameters for {[node for node, _ in sections]} only: "
             "put the node's under `/**` or `semseg`"
         )
-    return {name: value for values in ours for name, value in values.items()}
+    parameters = {name: value for values in ours for name, value in values.items()}
+    if blank := [name for name, value in parameters.items() if value is None]:
+        raise FileError(f'{blank[0]} has no value in {path}: give one, such as "", or remove it')
+    return parameters
 
 
 def _sections(content: dict[str, Any], node: str, depth: int) -> list[tuple[str, dict[str, Any]]]:

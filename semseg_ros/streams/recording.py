@@ -14,8 +14,7 @@ from semseg_ros.streams import topics
 from semseg_ros.streams.bag_topics import find_topics
 from semseg_ros.streams.frames import is_rectified
 from semseg_ros.streams.messages import TYPES, Bytes, Message, deserialize, full_name
-from semseg_ros.streams.packing import quaternions
-from semseg_ros.streams.poses import pose_matrix, pose_values
+from semseg_ros.streams.poses import pose_matrix, pose_values, quaternion
 
 _TF_KINDS = (full_name(topics.TRANSFORMS), "tf/msg/tfMessage")
 
@@ -69,7 +68,7 @@ class Recording:
         if all(self._kinds.get(topic) == "geometry_msgs/msg/Transform" for topic in poses):
             color_pose, depth_pose = (pose_matrix(pose_values(self._first(t))) for t in poses)
             pose = color_pose @ np.linalg.inv(depth_pose)
-            values["depth_to_color"] = [*pose[:3, 3].tolist(), *quaternions(pose[:3, :3]).tolist()]
+            values["depth_to_color"] = [*pose[:3, 3].tolist(), *quaternion(pose[:3, :3])]
         unit = f"{depth.rsplit('/', 3)[0]}/option/Depth Units/value"
         if self._kinds.get(unit) == "std_msgs/msg/Float32":
             values["depth_unit"] = round(self._first(unit).data, 8)

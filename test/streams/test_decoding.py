@@ -1,5 +1,6 @@
 import struct
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -192,6 +193,5 @@ def test_real_compressed_images_decode_to_their_raw_ones(data):
         if "/depth/" in topic:
             assert np.array_equal(decode_depth(found[topic]), decode_depth(raw))
         else:
-            assert (
-                np.abs(decode_color(found[topic]) - decode_color(raw).astype(int)).mean() < 5
-            )  # JPEG
+            error = decode_color(found[topic]) - decode_color(raw).astype(np.float32)
+            assert np.abs(cv2.blur(error, (8, 8))).mean() < 1  # JPEG loses only the noise.

@@ -1,17 +1,26 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from support.messages import START, shift, transform
 
 from semseg_ros import SemsegError
 from semseg_ros.streams.messages import SECOND
-from semseg_ros.streams.poses import MAX_FRAMES, Poses
+from semseg_ros.streams.poses import MAX_FRAMES, Poses, pose_matrix, quaternion
 
 
 def turned(rotation, *position):
     pose = shift(*position)
     pose[:3, :3] = Rotation.from_rotvec(rotation).as_matrix()
     return pose
+
+
+@given(st.tuples(*[st.floats(-4, 4) | st.sampled_from([0, np.pi])] * 3))
+def test_quaternions_agree_with_scipy(vector):
+    rotation = Rotation.from_rotvec(vector)
+    assert abs(rotation.as_quat() @ quaternion(rotation.as_matrix())) == pytest.approx(1)
+    assert np.allclose(pose_matrix([0, 0, 0, *rotation.as_quat()])[:3, :3], rotation.as_matrix())
 
 
 def test_a_lookup_goes_up_one_branch_and_down_another():

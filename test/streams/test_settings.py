@@ -67,9 +67,16 @@ def test_parameters_are_found_in_a_file_that_serves_several_nodes(tmp_path, text
     assert read_parameters(tmp_path / "p.yaml") == {"stride": 2}
 
 
-def test_a_file_for_other_nodes_only_is_refused(tmp_path):
-    (tmp_path / "p.yaml").write_text("amcl:\n  ros__parameters: {a: 1}")
-    with pytest.raises(SemsegError, match=r"amcl.*semseg"):
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("amcl:\n  ros__parameters: {a: 1}", "amcl.*semseg"),
+        ("map_frame:", "map_frame has no value"),
+    ],
+)
+def test_a_file_that_sets_nothing_is_refused(tmp_path, text, reason):
+    (tmp_path / "p.yaml").write_text(text)
+    with pytest.raises(SemsegError, match=reason):
         read_parameters(tmp_path / "p.yaml")
 
 

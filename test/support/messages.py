@@ -7,6 +7,7 @@ from PIL import Image
 
 from semseg_ros.streams import packing, topics
 from semseg_ros.streams.messages import SECOND, header, new, serialize
+from semseg_ros.streams.poses import quaternion
 
 OPTICAL = "camera_optical_frame"
 START = 100 * SECOND
@@ -67,7 +68,7 @@ def transform(parent, child, pose, stamp=START):
     moved = new(
         "geometry_msgs/Transform",
         translation=packing.vector("Vector3", pose[:3, 3]),
-        rotation=packing.vector("Quaternion", packing.quaternions(pose[:3, :3])),
+        rotation=packing.vector("Quaternion", quaternion(pose[:3, :3])),
     )
     fields = {"header": header(stamp, parent), "child_frame_id": child, "transform": moved}
     return new("tf2_msgs/TFMessage", transforms=[new("geometry_msgs/TransformStamped", **fields)])
