@@ -1,0 +1,86 @@
+"""The node over DDS: its share of a 30 Hz camera, latency, CPU use and time to the first cloud."""
+
+import os
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+from feeding import Feeder, argument_parser, frames_and_poses
+from support.rig import ros_rig
+
+from semseg_ros import Segmenter
+from semseg_ros.io.resources import config_folder
+
+
+@contextmanager
+def running_node(arguments, frames, **environment):
+    """A rig, its feeder, and the seconds from starting the node to its first cloud."""
+    with TemporaryDirectory() as folder, ros_rig(Path(folder)) as rig:
+        feeder = Feeder(rig, frames)
+        feeder.listen()
+        feeder.send()
+        start = time.monotonic()
+        rig.start(env=os.environ | environment, model=arguments.model, threads=arguments.threads)
+        rig.until(lambda: feeder.latencies, feeder.send, period=1 / 30)
+        yield rig, feeder, time.monotonic() - start
+
+
+def cores(rig, action):
+    """The cores that the node used during `action()`, and its result."""
+    process, start = psutil.Process(rig.process.pid), time.monotonic()
+    before = sum(process.cpu_times()[:2])
+    result = action()
+    return (sum(process.cpu_times()[:2]) - before) / (time.monotonic() - start), result
+
+
+def bare_milliseconds(arguments, frames):
+    segmenter = Segmenter.load(arguments.model, arguments.threads)
+    segmenter.warm_up()
+    return 1000 * np.median([sum(segmenter.segment(each).timings.values()) for each in frames])
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--seconds", type=float, default=30, help="length of each measurement")
+    parser.add_argument("--cold", action="store_true", help="also start with nothing compiled")
+    parser.add_argument("--profile", action="store_true", help="use fastdds.xml, not stock DDS")
+    arguments = parser.parse_args()
+    if arguments.profile:
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(config_folder() / "fastdds.xml")
+    frames, seconds = [frame for frame, _ in frames_and_poses(arguments.data)], arguments.seconds
+    bare = bare_milliseconds(arguments, frames)
+    rows = {"bare pipeline, median": f"{bare:.1f} ms"}
+
+    with running_node(arguments, frames) as (rig, feeder, _):  # This start may have to compile.
+        feeder.run(2)
+        start = time.monotonic()
+        busy, (sent, latencies) = cores(rig, lambda: feeder.run(seconds))
+        busy *= (time.monotonic() - start) / seconds  # The run has a pause at each end.
+        median, p95 = 1000 * np.percentile(latencies, [50, 95])
+        rows["frames labelled"] = f"{len(latencies) / sent:.1%} ({len(latencies) / seconds:.1f} Hz)"
+        rows["latency, median"] = f"{median:.1f} ms ({median / bare:.2f} x the bare pipeline)"
+        rows["latency, 95th percentile"] = f"{p95:.1f} ms"
+        rows["cores, cloud and markers subscribed"] = f"{busy:.2f}"
+        rows["cores, no camera"] = f"{cores(rig, lambda: rig.spin(seconds))[0]:.3f}"
+        for subscription in list(rig.node.subscriptions):
+            rig.node.destroy_subscription(subscription)
+        rig.until(lambda: "Now idle" in rig.log(), feeder.send)
+        rows["cores, camera but no listener"] = f"{cores(rig, lambda: feeder.run(seconds))[0]:.3f}"
+    with running_node(arguments, frames) as (*_, wait):
+        rows["start to first cloud, compiled"] = f"{wait:.1f} s"
+    if arguments.cold:
+        with (
+            TemporaryDirectory() as cache,
+            running_node(arguments, frames, NUMBA_CACHE_DIR=cache) as (*_, wait),
+        ):
+            rows["start to first cloud, the first time"] = f"{wait:.1f} s"
+
+    print(f"| {arguments.model}, {arguments.threads} threads, 640x480 at 30 Hz | |\n| --- | --- |")
+    print("\n".join(f"| {name} | {value} |" for name, value in rows.items()))
+
+
+if __name__ == "__main__":
+    main()
