@@ -44,7 +44,7 @@ setup(
         "h5py",
         "joblib>=1.3",
         "matplotlib",
-        "numba>=0.59",
+        "numba>=0.57,!=0.58.0",  # That one installs beside NumPy 1.21, then refuses to run.
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "pillow>=9",
@@ -63,6 +63,7 @@ setup(
             *DINO,
             "hypothesis",
             "mypy",
+            "psutil",
             "pydensecrf2",
             "pytest>=7",
             "ruff",

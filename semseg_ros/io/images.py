@@ -81,6 +81,7 @@ def _pixels(source: Path | BytesIO, name: str, keep_indices: bool = False) -> Ar
     try:
         with Image.open(source, formats=_FORMATS) as image:
             check_image_size(*image.size)
+            image.load()  # NumPy before 1.23 would swallow a decoding error.
             if image.mode.startswith("I;16") or (image.mode == "I" and image.format != "TIFF"):
                 return np.array(image).astype(np.uint16, copy=False)
             if image.mode in ("RGB", "L", "I", "F") or (keep_indices and image.mode == "P"):

@@ -144,7 +144,8 @@ def warm_up() -> None:
 def _has_moved(last: Array | None, pose: Array, shift: float, turn: float) -> bool:
     if last is None:
         return True
-    return math.dist(pose[:3, 3], last[:3, 3]) > shift or pose[:3, 2] @ last[:3, 2] < math.cos(turn)
+    alignment = float(pose[:3, 2] @ last[:3, 2])
+    return math.dist(pose[:3, 3], last[:3, 3]) > shift or alignment < math.cos(turn)
 
 
 def _in_map(samples: Samples, pose: Array) -> Array:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from semseg_ros.kernels import Array, kernel
 from semseg_ros.scene.grouping import group_samples
@@ -54,6 +53,8 @@ class SceneObject:
     @property
     def quaternion(self) -> Array:
         """`rotation` as x, y, z, w."""
+        from scipy.spatial.transform import Rotation  # Slow to import, and the node never asks.
+
         return Rotation.from_matrix(self.rotation).as_quat()
 
     def transformed(self, pose: Array) -> SceneObject:

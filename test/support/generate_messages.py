@@ -48,11 +48,14 @@ ament_package()
 """
 
 
-def repair_include_folders():
-    """The wheels' CMake files name folders of the machine that built them."""
+def repair_cmake_files():
+    # They name folders of the machine that built the wheels.
     ours = f'"{sysconfig.get_path("include")};{np.get_include()}"'
     for path in Path(sys.prefix).glob("share/*/cmake/*generator_pyExport.cmake"):
         path.write_text(re.sub(r'"/opt/python/[^"]*"', ours, path.read_text()))
+    # Jazzy's ask for ament_cmake_ros, which brings test frameworks; its core is all they use.
+    for path in Path(sys.prefix).glob("share/rosidl_typesupport_fastrtps_*/cmake/*faces.cmake"):
+        path.write_text(path.read_text().replace("(ament_cmake_ros ", "(ament_cmake_ros_core "))
 
 
 def build(name, messages, source):
@@ -68,14 +71,18 @@ def build(name, messages, source):
         "PATH": f"{sys.prefix}/bin{os.pathsep}{os.environ['PATH']}",
     }
     options = [f"-DCMAKE_INSTALL_PREFIX={sys.prefix}", f"-DPython3_EXECUTABLE={sys.executable}"]
-    for step in (["-B", "build", *options], ["--build", "build", "-j2"], ["--install", "build"]):
+    for step in (
+        ["-Wno-deprecated", "-B", "build", *options],
+        ["--build", "build", "-j2"],
+        ["--install", "build"],
+    ):
         subprocess.run(
             ["cmake", *step], cwd=source, env=environment, check=True, stdout=subprocess.DEVNULL
         )
 
 
 if __name__ == "__main__":
-    repair_include_folders()
+    repair_cmake_files()
     for package, definitions in PACKAGES.items():
         if find_spec(package) is None:
             with TemporaryDirectory() as folder:
