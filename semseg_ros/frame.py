@@ -104,7 +104,7 @@ class Frame:
         if camera_height is not None:
             _check_height(camera_height)
         # Kernels compile anew for read-only arrays, which is what message buffers are.
-        self.rgb: Array = np.require(rgb, requirements="CW")
+        self.rgb: Array = np.require(rgb, requirements=["C", "W"])
         self.depth: Array = np.array(depth, dtype=np.float32, order="C")
         _clear_holes(self.depth.reshape(-1))
         self.camera = camera

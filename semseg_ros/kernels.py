@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Scalar = Any  # A Python or NumPy number. Kernels pick widths that type checkers cannot follow.
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,6 +30,15 @@ np.empty(30 << 20, np.uint8)
 def kernel(function: Function) -> Function:
     """Compile a function over plain arrays. It releases the GIL and is cached on disk."""
     return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def borrowing(function: Function) -> Function:
+    """Compile a kernel that allocates no array, and so needs no reference counts.
+
+    numba otherwise counts atomically each time a loop hands an array to a branching `inline` step.
+    """
+    options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+    return cast(Function, numba.njit(cache=True, **options)(function))
 
 
 def inline(function: Function) -> Function:

@@ -149,7 +149,7 @@ def silence_thread_pools() -> None:
     threadpool_limits(1, "blas")
 
 
-class _FirstCompile(event.Listener):  # type: ignore[misc]
+class _FirstCompile(event.Listener):
     def __init__(self, callback: Callable[[], object] | None) -> None:
         self._callback = callback
 

@@ -13,11 +13,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", type=Path, help="a dataset folder")
     add_model(parser)
     parser.add_argument("--split", default="test", help="default: test")
-    parser.add_argument("--classes", metavar="COLUMN", help="default: the one that was learned")
+    parser.add_argument(
+        "--classes", metavar="COLUMN", help="default: the learned one, else the dataset's"
+    )
     parser.add_argument("--frames", type=positive_int, help="score only this many, evenly spread")
-    camera = parser.add_mutually_exclusive_group()
-    camera.add_argument("--degrade", action="store_true", help="add sensor-like holes and noise")
-    camera.add_argument(
+    parser.add_argument("--degrade", action="store_true", help="add sensor-like holes and noise")
+    parser.add_argument(
         "--from-height", type=float, metavar="M", help="re-project to a camera at this height"
     )
     pruning = parser.add_argument_group("pruning (several values make a sweep)")
@@ -47,9 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     names = dataset.split(arguments.split, arguments.frames)
     # Frames run side by side, each on one thread.
     segmenter = Segmenter.load(arguments.model, threads=1, backbone=arguments.backbone)
-    alter = augment.degraded if arguments.degrade else None
-    if arguments.from_height is not None:
-        alter = lambda example, _: augment.lowered(example, arguments.from_height)  # noqa: E731
+    alter = augment.camera_change(arguments.degrade, arguments.from_height)
     score = partial(evaluate, segmenter, dataset, names, Workers(arguments.threads))
 
     reports = []

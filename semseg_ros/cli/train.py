@@ -26,13 +26,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from platformdirs import user_cache_path
-
     from semseg_ros.evaluation.tables import summary_table
     from semseg_ros.io.dataset import Dataset
     from semseg_ros.io.files import check_writable
     from semseg_ros.io.nyu import convert_nyu
     from semseg_ros.pipelines.recipe import Recipe
+    from semseg_ros.training.cache import default_folder
     from semseg_ros.training.recipes import read_recipe
     from semseg_ros.training.trainer import train
 
@@ -48,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
         Dataset(arguments.dataset),
         frames=arguments.frames,
         threads=arguments.threads,
-        cache=arguments.cache or user_cache_path("semseg_ros") / "features",
+        cache=arguments.cache or default_folder(),
         backbone=arguments.backbone,
     )
     model.save(arguments.output)

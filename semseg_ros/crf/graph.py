@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from semseg_ros.features.head import softmax
 from semseg_ros.kernels import Array, kernel
@@ -100,6 +99,8 @@ class PseudoLikelihood:
         return float(total), (gradient + 2 * penalties * weights).reshape(-1)
 
     def fit(self, node_penalty: float, edge_penalty: float) -> GraphCrf:
+        from scipy.optimize import minimize  # Slow to import, and a robot only predicts.
+
         best = minimize(
             self.loss,
             np.zeros(self.shape).reshape(-1),

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import minimize
 
 from semseg_ros.crf.mean_field import Lattices, Parameters, as_unaries, combine, iterate
 from semseg_ros.errors import SettingsError
@@ -45,6 +44,8 @@ def learn(
     L-BFGS takes at most `steps` steps, and `progress` gets that objective after each. The unary
     scale and the kernel weights stay at or above 0.
     """
+    from scipy.optimize import minimize  # Slow to import, and a robot only predicts.
+
     origin = pack(start)
     objective = 0.0
 

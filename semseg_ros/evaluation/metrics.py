@@ -25,7 +25,7 @@ class Tally:
 
     @classmethod
     def of(cls, rows: Array, table: Array, truth: Array) -> Tally:
-        """From each pixel's row of a probability table (-1: none) and its true class (255: void)."""
+        """From each pixel's row of probabilities (-1: none) and its true class (255: void)."""
         classes, known = table.shape[1], truth != UNLABELLED
         pairs = (rows[known].astype(np.int64) + 1) * classes + truth[known]
         counts = np.bincount(pairs, minlength=(len(table) + 1) * classes).reshape(-1, classes)

@@ -51,7 +51,8 @@ def evaluate(
 
 def _lookup(segmenter: Segmenter, dataset: Dataset, column: str | None) -> Array:
     """The model's class for each raw id, matched by name."""
-    label_set = dataset.label_set(column or segmenter.model.card.recipe.classes)
+    learned = segmenter.model.card.recipe.classes
+    label_set = dataset.label_set(column or (learned if dataset.has_label_set(learned) else None))
     known = [name.casefold() for name in segmenter.classes]
     if unknown := [name for name in label_set.classes if name.casefold() not in known]:
         raise ModelError(

@@ -33,8 +33,12 @@ def class_table(report: Mapping[str, Any]) -> str:
 def sweep_table(reports: Sequence[Mapping[str, Any]]) -> str:
     keys = ("pixel_accuracy", "class_accuracy", "mean_iou")
     rows = [
-        (r["trees"] or "all", r["depth"] or "all", f"{r['min_gain']:g}")
-        + tuple(r[key] for key in (*keys, "classifier_ms"))
-        for r in reports
+        (
+            report["trees"] or "all",
+            report["depth"] or "all",
+            f"{report['min_gain']:g}",
+            *(report[key] for key in (*keys, "classifier_ms")),
+        )
+        for report in reports
     ]
     return table([("trees", "depth", "min gain", *map(TITLES.get, keys), "classifier ms"), *rows])

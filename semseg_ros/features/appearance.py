@@ -17,8 +17,10 @@ WIDTH = 384  # Features from each tap.
 
 
 class AppearanceSettings(Settings):
-    patches: int = Field(391, ge=16, le=4096)  # 391 is 322x238 pixels for a 4:3 image.
-    taps: tuple[int, ...] = Field((12,), min_length=1, max_length=4)  # Blocks, counted from 1.
+    patches: int = Field(default=391, ge=16, le=4096)  # 391 is 322x238 pixels for a 4:3 image.
+    taps: tuple[int, ...] = Field(
+        default=(12,), min_length=1, max_length=4
+    )  # Blocks, counted from 1.
     int8: bool = True
     sha256: str | None = None  # Of the weights. Training fills it in.
 

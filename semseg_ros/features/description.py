@@ -100,13 +100,13 @@ def describe(
         return Description(ground, segments, (), np.empty((0, 0)), np.empty((0, 3)), None, voxels)
 
     room = Room(voxels, segments, ground)
-    (names, features), pairs = workers.both(
+    table, pairs = workers.both(
         lambda: _tabulate([GROUPS[name](room) for name in settings.features]),
         lambda: relate_segments(room) if with_pairs else None,
     )
     centres = room.centre[:, : segments.count].T.copy()
     watch.lap("features")
-    return Description(ground, segments, names, features, centres, pairs, voxels)
+    return Description(ground, segments, *table, centres, pairs, voxels)
 
 
 def _tabulate(groups: list[Features]) -> tuple[tuple[str, ...], Array]:

@@ -19,12 +19,14 @@ MIN_STEPS = 300  # Small datasets need more passes.
 
 
 class HeadSettings(Settings):
-    hidden: tuple[Annotated[int, Field(ge=1, le=2048)], ...] = Field((192, 96), max_length=4)
-    epochs: float = Field(2, gt=0, le=100)
-    rate: float = Field(0.003, gt=0, le=1)
-    decay: float = Field(0.1, ge=0, le=10)
-    dropout: float = Field(0.1, ge=0, lt=1)  # Of the inputs.
-    balance: float = Field(0.3, ge=0, le=1)  # As for forests.
+    hidden: tuple[Annotated[int, Field(ge=1, le=2048)], ...] = Field(
+        default=(192, 96), max_length=4
+    )
+    epochs: float = Field(default=2, gt=0, le=100)
+    rate: float = Field(default=0.003, gt=0, le=1)
+    decay: float = Field(default=0.1, ge=0, le=10)
+    dropout: float = Field(default=0.1, ge=0, lt=1)  # Of the inputs.
+    balance: float = Field(default=0.3, ge=0, le=1)  # As for forests.
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def _plan_cell(coordinate: float) -> int:
 
 @kernel
 def _plan_cues(of_voxel: Array, count: int, points: Array, normals: Array) -> Array:
-    """Seen from above: the highest and lowest points and the highest level surface at each voxel."""
+    """Seen from above: the highest and lowest point and the highest level surface at a voxel."""
     plan = np.zeros((PLAN_CELLS * PLAN_CELLS, 3), np.float32)
     cells = np.empty(of_voxel.size, np.int32)
     ceiling = np.float32(3)

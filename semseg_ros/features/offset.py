@@ -48,7 +48,7 @@ _RINGS = _ring_pattern()
 def offsets(room: Room) -> Features:
     """Two fixed rings of offset features: lightness and depth beside, above and below."""
     values = offset_features(room.voxels, room.segments.means[:, :3], _RINGS)
-    values = np.arcsinh(values * np.repeat(np.float32([0.1, 5]), 8))
+    values = np.arcsinh(values * np.repeat(np.array([0.1, 5], np.float32), 8))
     return {"offsets": room.mean(values * room.size[: len(values), None].astype(float))}
 
 

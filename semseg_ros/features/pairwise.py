@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semseg_ros.features.room import Room
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, Scalar, inline, kernel
 
 NEIGHBOURS = 32  # One bit each in a test's mask.
 REACH = 1.0  # Metres.
@@ -83,7 +83,7 @@ def _choose(gaps: Array, smallness: Array) -> Array:
 
 
 @inline
-def _byte(steps: float) -> int:
+def _byte(steps: Scalar) -> int:
     return int(min(max(steps + 128.5, 1.0), 255.0))
 
 

@@ -1,4 +1,4 @@
-"""A frame's voxels and segments in the room's own axes: x and y along its walls, z from its floor."""
+"""A frame's voxels and segments in the room's axes: x and y along its walls, z from its floor."""
 
 from functools import cached_property
 
@@ -14,8 +14,11 @@ from semseg_ros.segments.hierarchy import Segments
 Features = dict[str, Array]
 
 DIRECTIONS = 8  # Horizontal extents are measured this many ways over half a turn.
-_ANGLES = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
-_COS, _SIN = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)
+_ANGLES = np.arange(2 * DIRECTIONS) * np.pi / DIRECTIONS
+# 3xK unit vectors: round the horizon, then up and down.
+_WAYS = np.hstack(
+    [[np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES], [[0, 0], [0, 0], [1, -1]]]
+).astype(np.float32)
 
 
 class Room:
@@ -26,9 +29,8 @@ class Room:
         self._axes = np.ascontiguousarray(room_axes(voxels, ground).T)
         self.points = self.place(voxels.points)
         self.normals = self.turn(voxels.normals)
-        sums, extremes = _measure(
-            segments.of_voxel, segments.count, self.points, self.normals, voxels.lab
-        )
+        sums = _moments(segments.of_voxel, segments.count, self.points, self.normals, voxels.lab)
+        extremes = _extremes(segments.of_voxel, segments.count, self.points)
         totals = _pool_sums(sums, segments.levels, segments.regions)
         extremes = _pool_maxima(extremes, segments.levels, segments.regions)
         self.size = totals[0].astype(np.float32)  # In voxels.
@@ -77,38 +79,48 @@ class Room:
 
 
 @kernel
-def _measure(
-    of_voxel: Array, count: int, points: Array, normals: Array, lab: Array
-) -> tuple[Array, Array]:
-    """Sums and maxima over each segment's voxels, in the order that `Room` unpacks them."""
+def _moments(of_voxel: Array, count: int, points: Array, normals: Array, lab: Array) -> Array:
+    """Sums over each segment's voxels, in the order that `Room` unpacks them."""
     sums = np.zeros((count, 23))
-    extremes = np.full((count, 2 * DIRECTIONS + 2), -np.inf, np.float32)
     for i in range(of_voxel.size):
-        s = of_voxel[i]
-        if s < 0:
+        if of_voxel[i] < 0:
             continue
+        s = np.uint32(of_voxel[i])
         x, y, z = np.float64(points[i, 0]), np.float64(points[i, 1]), np.float64(points[i, 2])
-        nx, ny, nz = np.float64(normals[i, 0]), np.float64(normals[i, 1]), np.float64(normals[i, 2])
-        light, a, b = np.float64(lab[i, 0]), np.float64(lab[i, 1]), np.float64(lab[i, 2])
-        reach = x * x + y * y
-        values = (
-            1.0, x, y, z, nx, ny, nz, light, a, b,
-            np.sqrt(nx * nx + ny * ny), max(abs(nx), abs(ny), abs(nz)), np.sqrt(reach),
-            light * light, a * a, b * b,
-            x * x, y * y, z * z, x * y, x * z, y * z,
-            reach + 0.5,
-        )  # fmt: skip
-        for k in range(len(values)):
-            sums[s, k] += values[k]
-        # Only a run's ends and a few voxels between can be extreme to any useful degree.
-        if of_voxel[i - 1] != s or of_voxel[i + 1] != s or i % 4 == 0:
-            for k in range(DIRECTIONS):
-                along = _COS[k] * points[i, 0] + _SIN[k] * points[i, 1]
-                extremes[s, k] = max(extremes[s, k], along)
-                extremes[s, DIRECTIONS + k] = max(extremes[s, DIRECTIONS + k], -along)
-        extremes[s, 2 * DIRECTIONS] = max(extremes[s, 2 * DIRECTIONS], points[i, 2])
-        extremes[s, 2 * DIRECTIONS + 1] = max(extremes[s, 2 * DIRECTIONS + 1], -points[i, 2])
-    return sums, extremes
+        nx, ny, nz = normals[i, 0], normals[i, 1], normals[i, 2]
+        reach = np.float32(x * x + y * y)
+        sums[s, 0] += 1
+        for axis in range(3):
+            sums[s, 1 + axis] += points[i, axis]
+            sums[s, 4 + axis] += normals[i, axis]
+            sums[s, 7 + axis] += lab[i, axis]
+            sums[s, 13 + axis] += lab[i, axis] * lab[i, axis]
+        sums[s, 10] += np.sqrt(nx * nx + ny * ny)
+        sums[s, 11] += max(abs(nx), abs(ny), abs(nz))
+        sums[s, 12] += np.sqrt(reach)
+        sums[s, 16] += x * x
+        sums[s, 17] += y * y
+        sums[s, 18] += z * z
+        sums[s, 19] += x * y
+        sums[s, 20] += x * z
+        sums[s, 21] += y * z
+        sums[s, 22] += reach + 0.5
+    return sums
+
+
+@kernel
+def _extremes(of_voxel: Array, count: int, points: Array) -> Array:
+    """Each segment's farthest reach along each of the _WAYS."""
+    extremes = np.full((count, _WAYS.shape[1]), -np.inf, np.float32)
+    for i in range(1, of_voxel.size - 1):
+        s = of_voxel[i]
+        # Inside a run along a row, a few voxels tell as much as all.
+        if s >= 0 and (of_voxel[i - 1] != s or of_voxel[i + 1] != s or i % 4 == 0):
+            x, y, z, reaches = points[i, 0], points[i, 1], points[i, 2], extremes[s]
+            for k in range(_WAYS.shape[1]):
+                along = _WAYS[0, k] * x + _WAYS[1, k] * y + _WAYS[2, k] * z
+                reaches[k] = along if along > reaches[k] else reaches[k]
+    return extremes
 
 
 @kernel

@@ -142,13 +142,15 @@ def _walk(
     min_gain: float,
     leaves: Array,
 ) -> None:
-    moving = np.empty(len(features), np.int32)
+    moving, children = np.empty(len(features), np.int32), np.empty(len(features), np.int32)
     for t in range(roots.size):
         tree, reached, count = nodes[roots[t] :], leaves[t], len(features)
         for segment in range(count):
             moving[segment] = segment
         for _ in range(depth):
-            count = descend(tree, moving, count, features, neighbours, relations, reached, min_gain)
+            count = descend(
+                tree, moving, children, count, features, neighbours, relations, reached, min_gain
+            )
             if not count:
                 break
         for segment in range(reached.size):

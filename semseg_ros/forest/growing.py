@@ -18,17 +18,17 @@ PARENT_SHARE = 2.0  # A node's posterior leans on its parent's by this many typi
 
 
 class ForestSettings(Settings):
-    trees: int = Field(20, ge=1, le=200)
-    depth: int = Field(20, ge=1, le=MAX_DEPTH)
-    bag: float = Field(0.3, gt=0, le=1)  # The share of the frames that each tree grows on.
-    unary_tests: int = Field(200, ge=1, le=10_000)  # Candidates at each node.
-    entangled_tests: int = Field(0, ge=0, le=10_000)
-    entangled_from: int = Field(6, ge=1)  # The depth where those start.
-    search_samples: int = Field(1000, ge=10)  # Candidates are scored on at most this many.
-    min_leaf: int = Field(5, ge=1)
-    min_gain: float = Field(0.02, ge=0)
+    trees: int = Field(default=20, ge=1, le=200)
+    depth: int = Field(default=20, ge=1, le=MAX_DEPTH)
+    bag: float = Field(default=0.3, gt=0, le=1)  # The share of the frames that each tree grows on.
+    unary_tests: int = Field(default=200, ge=1, le=10_000)  # Candidates at each node.
+    entangled_tests: int = Field(default=0, ge=0, le=10_000)
+    entangled_from: int = Field(default=6, ge=1)  # The depth where those start.
+    search_samples: int = Field(default=1000, ge=10)  # Candidates are scored on at most this many.
+    min_leaf: int = Field(default=5, ge=1)
+    min_gain: float = Field(default=0.02, ge=0)
     # Classes are weighted by their frequency to the power of minus this.
-    balance: float = Field(1.0, ge=0, le=1)
+    balance: float = Field(default=1.0, ge=0, le=1)
 
 
 def class_weights(totals: Array, balance: float) -> Array:
@@ -140,7 +140,7 @@ def _gather(
 def _grow_tree(
     samples: Samples, moving: Array, settings: ForestSettings, rng: np.random.Generator
 ) -> Array:
-    seed_search(rng.integers(2**31))
+    seed_search(int(rng.integers(2**31)))
     rng.shuffle(moving)  # So that a node's first members are a fair sample of them.
     tree = np.zeros(2 * len(moving) // settings.min_leaf + 3, NODE)
     tree["path"][0] = 1
@@ -163,7 +163,7 @@ def _grow_tree(
         bounds = np.concatenate([[0], np.cumsum(np.bincount(places, minlength=end - first))])
         splittable = (np.diff(bounds) >= 2 * settings.min_leaf) & ((masses > 0).sum(axis=1) > 1)
         entangled = settings.entangled_tests if depth >= settings.entangled_from else 0
-        for place in np.flatnonzero(splittable):
+        for place in np.flatnonzero(splittable).tolist():
             members = grouped[bounds[place] : bounds[place + 1]][: settings.search_samples]
             find_split(
                 tree, first + place, members, samples, reached,
@@ -177,7 +177,7 @@ def _grow_tree(
         tree["left"][parents] = np.arange(first, end, 2)
         tree["path"][first:end] = (2 * tree["path"][parents, None] + [0, 1]).reshape(-1)
         tree["depth"][first:end] = depth + 1
-        count = descend(tree, moving, count, *samples[:3], reached, 0.0)
+        count = descend(tree, moving, np.empty_like(moving), count, *samples[:3], reached, 0.0)
     tree = tree[:end].copy()
     for field in set(NODE.names or ()) - {"path", "depth", "top"}:
         tree[field][tree["left"] == 0] = 0

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import xlogy
 
 from semseg_ros.forest.forest import Forest
 from semseg_ros.forest.growing import class_weights, node_masses, splits_by_level
@@ -17,7 +16,7 @@ def out_of_bag_gains(
     masses = node_masses(forest.nodes, forest.roots, features, truths, None, workers)
     masses *= class_weights(masses[0], 0.5)
     posteriors = np.square(forest.posteriors + 1.0)
-    losses = -xlogy(masses, posteriors / posteriors.sum(axis=1, keepdims=True)).sum(axis=1)
+    losses = -(masses * np.log(posteriors / posteriors.sum(axis=1, keepdims=True))).sum(axis=1)
     gains = np.zeros(features(0).shape[1])
     for parents, left in splits_by_level(forest.nodes, forest.roots):
         gain = losses[parents] - losses[left] - losses[left + 1]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from semseg_ros.features.pairwise import NEIGHBOURS
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, Scalar, borrowing, inline
 
 TESTS = (
     "unary",
@@ -63,7 +63,7 @@ def _accepts(test: Any, node: Any) -> bool:
 @inline
 def passes(
     test: Any,
-    segment: int,
+    segment: Scalar,
     features: Array,
     neighbours: Array,
     relations: Array,
@@ -91,10 +91,11 @@ def passes(
     return accepted
 
 
-@kernel
+@borrowing
 def descend(
     tree: Array,
     moving: Array,
+    children: Array,
     count: int,
     features: Array,
     neighbours: Array,
@@ -105,8 +106,8 @@ def descend(
     """Move the first `count` of the `moving` segments down one level, together.
 
     Tests see the level before. Segments in leaves drop out of `moving`; returns how many remain.
+    `children` is scratch space as long as `moving`.
     """
-    children = np.empty(count, np.int32)
     moved = 0
     for k in range(count):
         segment = np.uint32(moving[k])

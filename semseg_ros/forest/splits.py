@@ -15,7 +15,7 @@ from semseg_ros.forest.nodes import (
     UNARY,
     passes,
 )
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, borrowing, inline, kernel
 
 RELAXED_SHARE = 0.25
 ANGLE_SPREAD = np.radians(20) * pairwise.STEPS_PER_RADIAN  # Of a constraint's half-width.
@@ -98,6 +98,29 @@ def _information(masses: Array) -> float:
     return entropy + total * np.log(total + 1e-30)
 
 
+@borrowing
+def _weigh_passing(
+    test: Any,
+    members: Array,
+    labels: Array,
+    weights: Array,
+    samples: Samples,
+    tree: Array,
+    reached: Array,
+    masses: Array,
+) -> int:
+    """Fill in the class masses of the members that pass the test. Returns their number."""
+    features, neighbours, relations = samples.features, samples.neighbours, samples.relations
+    for label in range(masses.size):
+        masses[label] = 0
+    count = 0
+    for k in range(members.size):
+        passed = passes(test, np.uint32(members[k]), features, neighbours, relations, tree, reached)
+        masses[np.uint32(labels[k])] += weights[k] * passed
+        count += passed
+    return count
+
+
 @kernel
 def find_split(
     tree: Array,
@@ -110,7 +133,6 @@ def find_split(
     min_leaf: int,
 ) -> None:
     """Give node `index` the candidate with the best class-weighted gain (equation 4.5)."""
-    features, neighbours, relations = samples.features, samples.neighbours, samples.relations
     labels, weights = samples.labels[members], samples.weights[members]
     whole, left, right = (
         np.zeros(samples.classes),
@@ -126,16 +148,10 @@ def find_split(
         test, example = scratch[0], members[_draw(members.size)]
         if attempt < unary:
             test.kind, test.target = UNARY, samples.feature_pool[_draw(samples.feature_pool.size)]
-            test.threshold = features[example, test.target]
+            test.threshold = samples.features[example, test.target]
         else:
             _propose_entangled(test, tree[index], example, samples, tree, reached)
-        right[:] = 0
-        count = 0
-        for k in range(members.size):
-            segment = np.uint32(members[k])
-            passed = passes(test, segment, features, neighbours, relations, tree, reached)
-            right[np.uint32(labels[k])] += weights[k] * passed
-            count += passed
+        count = _weigh_passing(test, members, labels, weights, samples, tree, reached, right)
         if min_leaf <= count <= members.size - min_leaf:
             for label in range(samples.classes):
                 left[label] = whole[label] - right[label]

@@ -6,14 +6,14 @@ camera's noise is the same at every range.
 
 import numpy as np
 
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, Scalar, inline, kernel
 
 CELL = 4  # Pixels along a voxel's side.
 RADIUS = 2  # Of the bilateral window, in cells. Grids have an empty margin this wide.
 
 
 @inline
-def tolerance(nearness: float) -> float:
+def tolerance(nearness: Scalar) -> Scalar:
     """The largest change of nearness that still counts as one surface: 3% plus sensor noise."""
     return np.float32(0.03) * nearness + np.float32(0.005)
 

@@ -5,7 +5,7 @@ The table is an int32 array of indices into an array of the keys, -1 where free.
 
 import numpy as np
 
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, Scalar, inline, kernel
 
 
 def empty_table(capacity: int) -> Array:
@@ -32,7 +32,7 @@ def number_cells(points: Array, size: float) -> tuple[Array, int]:
 
 
 @kernel
-def _number_cells(points: Array, scale: float, table: Array) -> tuple[Array, int]:
+def _number_cells(points: Array, scale: Scalar, table: Array) -> tuple[Array, int]:
     cells = np.empty(len(points), np.int32)
     keys = np.empty(len(points), np.int64)
     count = 0

@@ -20,8 +20,8 @@ from semseg_ros.kernels import SERIAL, Array, Workers, kernel
 CELLS_PER_RADIAN = 130
 MAX_SIDE = 256  # Cells; bounds the work for very wide lenses.
 STEEPEST_SLOPE = 0.04  # Nearness per cell on a floor seen from 0.2 m.
-_LAB_SCALE = np.float32([100 / 255, 1, 1])
-_LAB_OFFSET = np.float32([0, -128, -128])
+_LAB_SCALE = np.array([100 / 255, 1, 1], np.float32)
+_LAB_OFFSET = np.array([0, -128, -128], np.float32)
 
 
 @dataclass(frozen=True)

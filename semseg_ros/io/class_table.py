@@ -50,6 +50,10 @@ def read_label_set(path: Path, column: str) -> LabelSet:
     return LabelSet(column, classes, lookup)
 
 
+def columns(path: Path) -> list[str]:
+    return _read_table(path)[0]
+
+
 def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The header is the first row with an `id` cell, which also shows the separator."""
     lines = read_text(path).splitlines(keepends=True)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from semseg_ros.errors import FileError, FrameError
 from semseg_ros.frame import Camera, Frame
-from semseg_ros.io.class_table import RAW_IDS, LabelSet, read_label_set
+from semseg_ros.io.class_table import RAW_IDS, LabelSet, columns, read_label_set
 from semseg_ros.io.files import parse_yaml, read_text
 from semseg_ros.io.images import read_color, read_depth, read_labels
 from semseg_ros.kernels import Array
@@ -37,8 +37,10 @@ class DatasetSettings(Settings):
     fy: float = Field(gt=0)
     cx: float
     cy: float
-    depth_scale: float = Field(1000, gt=0)  # Units of a 16-bit depth image in a metre.
-    camera_height: float | None = Field(None, gt=0, le=20)  # Rough; the same for all frames.
+    depth_scale: float = Field(default=1000, gt=0)  # Units of a 16-bit depth image in a metre.
+    camera_height: float | None = Field(
+        default=None, gt=0, le=20
+    )  # Rough; the same for all frames.
     classes: str = "name"  # The default column of the class table.
 
 
@@ -63,6 +65,9 @@ class Dataset:
 
     def label_set(self, column: str | None = None) -> LabelSet:
         return read_label_set(self.folder / "classes.csv", column or self.settings.classes)
+
+    def has_label_set(self, column: str | None) -> bool:
+        return column in columns(self.folder / "classes.csv")
 
     def has_split(self, split: str) -> bool:
         return (self.folder / f"{split}.txt").exists()
@@ -120,8 +125,10 @@ class Dataset:
                 return NYU
             raise FileError(f"{path} is missing: write one with the camera's fx, fy, cx and cy")
         content = parse_yaml(read_text(path), path)
-        version = content.get("format", FORMAT)
-        if version != FORMAT:
+        version = {str(name).lower(): value for name, value in content.items()}.get(
+            "format", FORMAT
+        )
+        if str(version) != str(FORMAT):
             raise FileError(f"{path} has format {version!r}, not {FORMAT}: upgrade semseg_ros")
         return DatasetSettings.parse(content, path)
 

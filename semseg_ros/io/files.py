@@ -1,5 +1,6 @@
 """Reading text and writing files whole."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,17 @@ import yaml
 from semseg_ros.errors import FileError
 
 MAX_TEXT_BYTES = 4_000_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a name that is given twice, where PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = Counter(key.value.lower() for key, _ in node.value if isinstance(key.value, str))
+        for name, count in names.most_common(1):
+            if count > 1:
+                raise ValueError(f"{name!r} is given twice; keep one")
+        return super().construct_mapping(node, deep)
 
 
 def read_text(path: Path) -> str:
@@ -28,7 +40,7 @@ def read_text(path: Path) -> str:
 def parse_yaml(text: str, path: Path) -> dict[str, Any]:
     """The mapping in a YAML text that came from `path`."""
     try:
-        content = yaml.safe_load(text)
+        content = yaml.load(text, _Loader)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise FileError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(content, dict):

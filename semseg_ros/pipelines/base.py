@@ -15,6 +15,7 @@ from semseg_ros.forest.growing import ForestSettings, grow_forest
 from semseg_ros.kernels import Array, Workers
 from semseg_ros.pipelines.recipe import Recipe
 
+RUNS_PER_FOLD = 7
 BELIEF_ODDS = 12  # A forest tries an earlier stage's output this much more often than a feature.
 
 
@@ -73,9 +74,13 @@ class Lesson:
 
 
 def folds_of(examples: Sequence[Example], count: int) -> Array:
-    """Each example's fold. Folds are runs of frames, since neighbours often show the same room."""
+    """Each example's fold.
+
+    Frames go in runs, since neighbours often show the same room. Each fold gets several runs,
+    since datasets tend to be sorted by kind of room.
+    """
     frames, order = np.unique([example.frame for example in examples], return_inverse=True)
-    return order * min(count, len(frames)) // len(frames)
+    return order * min(RUNS_PER_FOLD * count, len(frames)) // len(frames) % count
 
 
 class Prediction(NamedTuple):

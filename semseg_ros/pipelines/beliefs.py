@@ -28,37 +28,18 @@ class Beliefs:
         return self.head.predict(_head_inputs(description))
 
     @classmethod
-    def fit(
-        cls, examples: Sequence[Example], recipe: Recipe, rng: np.random.Generator, workers: Workers
+    def from_heads(
+        cls, heads: list[Head], examples: Sequence[Example], recipe: Recipe, workers: Workers
     ) -> Beliefs:
-        """Also gives each example the beliefs of a head that has not seen its frame."""
-        settings = recipe.head
-        assert settings
-        table = _Table([example.description for example in examples])
-        masses = np.concatenate([example.truth for example in examples])
-        masses *= class_weights(masses.sum(axis=0, dtype=np.float64), settings.balance)
+        """From `fit_heads`. Also gives each example the beliefs of a head that never saw it."""
         folds = folds_of(examples, recipe.folds)
-        row_folds = np.repeat(folds, [len(example.truth) for example in examples])
-        # One head for each fold, then one on everything, then perhaps one on appearance alone.
-        jobs = [(table.rows, fold, settings) for fold in range(folds.max() + 2)]
-        if recipe.appearance:
-            small = settings.model_copy(update={"hidden": PATCH_HIDDEN, "epochs": 1})
-            jobs.append((table.appearance_rows, -1, small))
-        seeds = rng.integers(2**31, size=len(jobs))
-
-        with Progress("heads", len(jobs)) as progress:
-
-            def train(job: int) -> Head:
-                rows_of, fold, chosen = jobs[job]
-                rows = np.flatnonzero(row_folds != fold)
-                job_rng = np.random.default_rng(seeds[job])
-                return progress.step(fit_head(rows_of, masses, rows, chosen, job_rng))
-
-            heads = workers.map(train, range(len(jobs)))
 
         def believe(i: int) -> None:
             description = examples[i].description
             description.beliefs = heads[folds[i]].predict(_head_inputs(description))
+            # Later stages read only the segments' own features.
+            description.features = description.features[: description.count].copy()
+            description.appearance = None
 
         workers.map(believe, [i for i, e in enumerate(examples) if e.variant < recipe.variants])
         return cls(heads[folds.max() + 1], heads[-1] if recipe.appearance else None)
@@ -79,6 +60,28 @@ class Beliefs:
         return cls(
             head, Head.from_arrays(part("patch_head", arrays), sizes) if appearance else None
         )
+
+
+def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> list[Head]:
+    """A head without each fold, one on everything, then perhaps one on appearance alone."""
+    settings = recipe.head
+    assert settings
+    table = _Table([example.description for example in examples])
+    masses = np.concatenate([example.truth for example in examples])
+    masses *= class_weights(masses.sum(axis=0, dtype=np.float64), settings.balance)
+    folds = np.repeat(folds_of(examples, recipe.folds), [len(e.truth) for e in examples])
+    jobs = [(table.rows, fold, settings) for fold in range(folds.max() + 2)]
+    if recipe.appearance:
+        small = settings.model_copy(update={"hidden": PATCH_HIDDEN, "epochs": 1})
+        jobs.append((table.appearance_rows, folds.max() + 2, small))
+
+    def train(job: int) -> Head:
+        rows_of, fold, chosen = jobs[job]
+        rng = np.random.default_rng([recipe.seed, job])
+        return progress.step(fit_head(rows_of, masses, np.flatnonzero(folds != fold), chosen, rng))
+
+    with Progress("heads", len(jobs)) as progress:
+        return workers.map(train, range(len(jobs)))
 
 
 def _head_inputs(description: Description) -> Array:

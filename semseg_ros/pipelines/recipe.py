@@ -19,39 +19,41 @@ PipelineName = Annotated[
 
 
 class DenseCrfSettings(Settings):
-    iterations: int = Field(3, ge=1, le=20)
+    iterations: int = Field(default=3, ge=1, le=20)
     # Kernel widths: metres, radians, metres, CIELAB L, CIELAB a and b.
-    smoothness_range: float = Field(0.2, ge=0.01)
-    normal: float = Field(0.05, ge=0.01)
-    appearance_range: float = Field(1.0, ge=0.01)
-    lightness: float = Field(12.0, ge=0.1)
-    chroma: float = Field(3.0, ge=0.1)
+    smoothness_range: float = Field(default=0.2, ge=0.01)
+    normal: float = Field(default=0.05, ge=0.01)
+    appearance_range: float = Field(default=1.0, ge=0.01)
+    lightness: float = Field(default=12.0, ge=0.1)
+    chroma: float = Field(default=3.0, ge=0.1)
     # The hand-set Potts weights, where learning starts.
-    smoothness_weight: float = Field(1.0, ge=0)
-    appearance_weight: float = Field(1.0, ge=0)
-    learning_steps: int = Field(15, ge=0, le=500)
-    pull: float = Field(1e-3, ge=0)  # Towards the hand-set parameters.
+    smoothness_weight: float = Field(default=1.0, ge=0)
+    appearance_weight: float = Field(default=1.0, ge=0)
+    learning_steps: int = Field(default=15, ge=0, le=500)
+    pull: float = Field(default=1e-3, ge=0)  # Towards the hand-set parameters.
 
 
 class OffsetSettings(Settings):
-    candidates: int = Field(3000, ge=1, le=10_000)
-    keep: int = Field(40, ge=1, le=500)
+    candidates: int = Field(default=3000, ge=1, le=10_000)
+    keep: int = Field(default=40, ge=1, le=500)
     forest: ForestSettings = Field(default_factory=ForestSettings)
 
 
 class GraphCrfSettings(Settings):
     node_penalties: Penalties = (1e-5, 1e-3)  # The best pair on the validation frames is used.
     edge_penalties: Penalties = (1e-2, 1e-1, 1.0)
-    balance: float = Field(0.3, ge=0, le=1)
+    balance: float = Field(default=0.3, ge=0, le=1)
 
 
 class Recipe(FrontEndSettings):
     pipeline: PipelineName = "entangled"
     classes: str | None = None  # A column of the class table; by default the dataset's own choice.
-    seed: int = Field(0, ge=0)
-    variants: int = Field(4, ge=1, le=64)  # Of each training frame, the frame itself included.
-    head_variants: int = Field(0, ge=0, le=64)  # More of them, for the head alone.
-    folds: int = Field(3, ge=2, le=10)
+    seed: int = Field(default=0, ge=0)
+    variants: int = Field(
+        default=4, ge=1, le=64
+    )  # Of each training frame, the frame itself included.
+    head_variants: int = Field(default=0, ge=0, le=64)  # More of them, for the head alone.
+    folds: int = Field(default=3, ge=2, le=10)
     appearance: AppearanceSettings | None = None
     head: HeadSettings | None = None
     context: bool = False  # Give the forest the head's beliefs about each segment's surroundings.

@@ -18,7 +18,7 @@ class SegmentSettings(Settings):
     supervoxels: SupervoxelSettings = Field(default_factory=SupervoxelSettings)
     slic: SlicSettings | None = None  # Replaces the supervoxels.
     merge: MergeSettings | None = None
-    parents: tuple[MergeSettings, ...] = Field((), max_length=8)
+    parents: tuple[MergeSettings, ...] = Field(default=(), max_length=8)
 
 
 @dataclass(frozen=True)

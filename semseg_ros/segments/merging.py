@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.kernels import Array, Scalar, kernel
 from semseg_ros.segments.regions import COUNT, LAB, NORMAL, POINT, find_root
 from semseg_ros.settings import Settings
 
@@ -11,11 +11,13 @@ from semseg_ros.settings import Settings
 class MergeSettings(Settings):
     """Two regions merge while the weighted mean of their differences is at most `threshold`."""
 
-    threshold: float = Field(0.06, ge=0, le=2)
-    colour: float = Field(1, ge=0, le=100)  # CIE94 / 100.
-    normal: float = Field(1, ge=0, le=100)  # 1 - cosine.
-    plane: float = Field(1, ge=0, le=100)  # The larger point-to-plane distance, in metres.
-    convex: float = Field(1, ge=0, le=1)  # Scales the last two at outer corners, to join an object.
+    threshold: float = Field(default=0.06, ge=0, le=2)
+    colour: float = Field(default=1, ge=0, le=100)  # CIE94 / 100.
+    normal: float = Field(default=1, ge=0, le=100)  # 1 - cosine.
+    plane: float = Field(default=1, ge=0, le=100)  # The larger point-to-plane distance, in metres.
+    convex: float = Field(
+        default=1, ge=0, le=1
+    )  # Scales the last two at outer corners, to join an object.
     # Compare the regions grown so far, not the two segments that touch. Slow drifts then end.
     regional: bool = True
 
@@ -32,7 +34,7 @@ def merge_segments(means: Array, edges: Array, settings: MergeSettings) -> tuple
 
 @kernel
 def _difference(
-    means: Array, a: int, b: int, colour: float, normal: float, plane: float, convex: float
+    means: Array, a: Scalar, b: Scalar, colour: float, normal: float, plane: float, convex: float
 ) -> float:
     cosine = offset_a = offset_b = length_a = length_b = 0.0
     for axis in range(3):

@@ -96,7 +96,7 @@ def touching_pairs(segments: Array, count: int, right: Array, down: Array, width
                     edges[edge, 0], edges[edge, 1], edges[edge, 2] = a, b, 0
                     earlier[edge], latest[a] = latest[a], edge
                 edges[edge, 2] += 1
-    return edges[:total]
+    return edges[:total].copy()
 
 
 @kernel

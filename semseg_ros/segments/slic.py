@@ -10,9 +10,11 @@ from semseg_ros.settings import Settings
 
 
 class SlicSettings(Settings):
-    spacing: int = Field(7, ge=3, le=64)  # Voxels between centres.
-    compactness: float = Field(10, gt=0, le=100)  # The Lab distance that one spacing is worth.
-    iterations: int = Field(4, ge=1, le=20)
+    spacing: int = Field(default=7, ge=3, le=64)  # Voxels between centres.
+    compactness: float = Field(
+        default=10, gt=0, le=100
+    )  # The Lab distance that one spacing is worth.
+    iterations: int = Field(default=4, ge=1, le=20)
 
 
 def superpixels(voxels: Voxels, settings: SlicSettings) -> tuple[Array, int]:

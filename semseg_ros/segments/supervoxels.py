@@ -14,12 +14,12 @@ BUCKETS = 256  # Costs are sorted to 1/128, which makes the queue a plain array.
 
 
 class SupervoxelSettings(Settings):
-    seed_size: float = Field(0.3, ge=0.03, le=2)  # Metres; radians when projective.
+    seed_size: float = Field(default=0.3, ge=0.03, le=2)  # Metres; radians when projective.
     projective: bool = False  # Seed by angle, so that near things get as many segments as far ones.
-    colour: float = Field(0.6, ge=0, le=10)
-    normal: float = Field(1.0, ge=0, le=10)
-    distance: float = Field(0.3, ge=0, le=10)
-    refinements: int = Field(1, ge=0, le=5)
+    colour: float = Field(default=0.6, ge=0, le=10)
+    normal: float = Field(default=1.0, ge=0, le=10)
+    distance: float = Field(default=0.3, ge=0, le=10)
+    refinements: int = Field(default=1, ge=0, le=5)
 
 
 def supervoxels(voxels: Voxels, settings: SupervoxelSettings) -> tuple[Array, int]:

@@ -1,6 +1,7 @@
 """Variations of a labelled frame: other poses, other cameras, and a real sensor's faults."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -27,6 +28,18 @@ def vary(example: Labelled, variant: int, rng: np.random.Generator) -> Labelled:
         example = turned(example, rng)
     example = recoloured(example, rng)
     return degraded(example, rng) if rng.random() < 0.6 else example
+
+
+def camera_change(
+    degrade: bool, height: float | None
+) -> Callable[[Labelled, np.random.Generator], Labelled]:
+    """For scoring a model with a camera at another height, or with a real sensor's faults."""
+
+    def change(example: Labelled, rng: np.random.Generator) -> Labelled:
+        example = example if height is None else lowered(example, height)
+        return degraded(example, rng) if degrade else example
+
+    return change
 
 
 def mirrored(example: Labelled) -> Labelled:
@@ -73,7 +86,7 @@ def lowered(example: Labelled, height: float) -> Labelled:
     camera = frame.camera
     source, depth = _splat(
         points @ (rotation @ level).T + rotation @ shift,
-        *labels.shape,
+        labels.shape,
         (camera.fx, camera.fy, camera.cx, camera.cy),
     )
     seen = source >= 0
@@ -83,7 +96,7 @@ def lowered(example: Labelled, height: float) -> Labelled:
     _, nearest = cv2.distanceTransformWithLabels(
         (~seen).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    rgb = frame.rgb.reshape(-1, 3).take(source[seen].take(nearest - 1), axis=0)
+    rgb = frame.rgb.reshape(-1, 3).take(source[seen].take(np.asarray(nearest, int) - 1), axis=0)
     moved = Frame(cv2.blur(rgb, (2, 2)), depth, camera, camera_height=height)
     return Labelled(moved, np.where(seen, labels.take(source), np.uint16(NO_LABEL)))
 
@@ -112,7 +125,7 @@ def degraded(example: Labelled, rng: np.random.Generator) -> Labelled:
         coarse = rng.standard_normal((height // grain + 2, width // grain + 2), np.float32)
         return cv2.resize(coarse, (width, height))
 
-    rows, columns = np.indices(labels.shape, np.float32, sparse=True)
+    rows, columns = np.arange(height, dtype=np.float32)[:, None], np.arange(width, dtype=np.float32)
     depth = cv2.remap(frame.depth, columns + noise(4), rows + noise(4), cv2.INTER_NEAREST)
     nearness = 1 / np.maximum(depth, np.float32(0.1)) * (depth > 0)
     slope = cv2.morphologyEx(nearness, cv2.MORPH_GRADIENT, np.ones((3, 5), np.uint8))
@@ -133,9 +146,10 @@ def degraded(example: Labelled, rng: np.random.Generator) -> Labelled:
 
 @kernel
 def _splat(
-    points: Array, height: int, width: int, lens: tuple[float, float, float, float]
+    points: Array, shape: tuple[int, ...], lens: tuple[float, float, float, float]
 ) -> tuple[Array, Array]:
     """Project points, each over 2x2 pixels. Returns the nearest one at each pixel and its depth."""
+    height, width = shape
     source, depth = np.full((height, width), -1, np.int32), np.zeros((height, width), np.float32)
     for i in range(len(points)):
         z = points[i, 2]

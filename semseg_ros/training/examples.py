@@ -1,15 +1,12 @@
 """Turning a dataset's frames into training examples, through a cache on disk."""
 
-import hashlib
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-from joblib import Memory
 
 from semseg_ros.features.appearance import pool_patches
 from semseg_ros.features.description import Description, FrontEndSettings, describe
@@ -23,16 +20,9 @@ from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.progress import Progress
 from semseg_ros.segments.hierarchy import build_segments
 from semseg_ros.training.augment import vary
-
-Value = TypeVar("Value")
+from semseg_ros.training.cache import Cache
 
 USUAL_HEIGHT = 1.2  # Where the dataset gives none.
-CACHE_LIMIT = "20G"
-# Cached features are stale once any of this code changes.
-_FEATURE_CODE = (
-    "frame.py", "geometry/*.py", "segments/*.py", "features/**/*.py", "io/images.py",
-    "training/augment.py", "training/examples.py",
-)  # fmt: skip
 
 
 class ExampleSource:
@@ -41,16 +31,14 @@ class ExampleSource:
         dataset: Dataset,
         label_set: LabelSet,
         recipe: Recipe,
-        cache: Path | None = None,
+        cache: Cache,
         backbone: Path | None = None,
     ) -> None:
         self.dataset, self.label_set, self.recipe = dataset, label_set, recipe
         self.usual_height = dataset.settings.camera_height or USUAL_HEIGHT
         self.backbone = recipe.appearance.backbone(1, backbone) if recipe.appearance else None
         self._front_end = FrontEndSettings(segments=recipe.segments, features=recipe.features)
-        self._memory = Memory(cache, verbose=0)
-        self._cached = self._memory.cache(_computed, ignore=["compute"])
-        self._code = code_fingerprint()
+        self._cache = cache
 
     def examples(self, names: Sequence[str], workers: Workers) -> list[Example]:
         """All variants of these frames that hold a labelled segment."""
@@ -58,16 +46,17 @@ class ExampleSource:
             frames = workers.map(
                 lambda index: progress.step(self._variants(index, names[index])), range(len(names))
             )
-        self._memory.reduce_size(CACHE_LIMIT)
         return [example for variants in frames for example in variants if example.truth.any()]
+
+    def identity(self, name: str) -> object:
+        """All that a frame's features depend on, besides the code."""
+        files = [path.resolve() for path in self.dataset.files(name)]
+        stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        recipe = self.recipe
+        return stamps, self.dataset.settings, recipe.seed, self._front_end, recipe.appearance
 
     def _variants(self, index: int, name: str) -> list[Example]:
         recipe, classes = self.recipe, len(self.label_set.classes)
-        stamps = [
-            (str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns)
-            for f in self.dataset.files(name)
-        ]
-        source = repr((self._code, stamps, self.dataset.settings, recipe.seed))
         original: list[Labelled] = []
 
         def varied(variant: int) -> Labelled:
@@ -76,8 +65,9 @@ class ExampleSource:
 
         examples = []
         for variant in range(recipe.variants + recipe.head_variants):
-            key = repr((source, variant, self._front_end, recipe.appearance))
-            description, raw_ids = self._cached(key, lambda v=variant: self._describe(varied(v)))
+            description, raw_ids = self._cache.get(
+                (self.identity(name), variant), partial(self._describe, varied, variant)
+            )
             of_voxel, labels = description.segments.of_voxel, self.label_set.lookup[raw_ids]
             known = (of_voxel >= 0) & (labels != UNLABELLED)
             truth = np.bincount(
@@ -98,8 +88,11 @@ class ExampleSource:
         rng = np.random.default_rng([self.recipe.seed, zlib.crc32(name.encode()), variant])
         return vary(original, variant, rng)
 
-    def _describe(self, labelled: Labelled) -> tuple[Description, Array]:
+    def _describe(
+        self, varied: Callable[[int], Labelled], variant: int
+    ) -> tuple[Description, Array]:
         """A description that is small enough to keep, and each voxel's raw id."""
+        labelled = varied(variant)
         description = describe(labelled.frame, self._front_end, self.usual_height)
         voxels, description.voxels = description.voxels, None
         assert voxels
@@ -118,13 +111,3 @@ class ExampleSource:
         segments = build_segments(voxels, self.recipe.segments)
         truth = self.label_set.lookup[voxels.sample(labels, NO_LABEL)]
         return replace(description, voxels=voxels, segments=segments), truth
-
-
-def code_fingerprint() -> str:
-    package = Path(__file__).parents[1]
-    files = sorted(path for pattern in _FEATURE_CODE for path in package.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
-
-
-def _computed(key: str, compute: Callable[[], Value]) -> Value:
-    return compute()

@@ -28,16 +28,13 @@ def _read(name: str, folder: Path, links_left: int) -> dict[str, Any]:
     if name.lower() in shipped_recipes():
         path = models_folder() / "recipes" / f"{name.lower()}.yaml"
     elif not path.is_file():
-        raise SettingsError(
-            f"there is no recipe {name!r}: give a YAML file or one of {', '.join(shipped_recipes())}"
-        )
+        known = ", ".join(shipped_recipes())
+        raise SettingsError(f"there is no recipe {name!r}: give a YAML file or one of {known}")
     content = _changed({}, parse_yaml(read_text(path), path), 3)
     if "extends" not in content:
         return content
     if not links_left:
-        raise SettingsError(
-            f"{path}: recipes extend each other in a circle, or over {MAX_CHAIN} deep"
-        )
+        raise SettingsError(f"{path}: `extends` goes in a loop, or over {MAX_CHAIN} deep")
     return _changed(_read(str(content.pop("extends")), path.parent, links_left - 1), content, 3)
 
 

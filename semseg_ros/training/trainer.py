@@ -1,7 +1,7 @@
 """Training a model: features, the head, the classifier, then calibration."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from pathlib import Path
 
@@ -15,11 +15,12 @@ from semseg_ros.frame import UNLABELLED
 from semseg_ros.io.dataset import Dataset
 from semseg_ros.kernels import SERIAL, Array, Workers
 from semseg_ros.pipelines.base import Classifier, Example, Lesson
-from semseg_ros.pipelines.beliefs import Beliefs
+from semseg_ros.pipelines.beliefs import Beliefs, fit_heads
 from semseg_ros.pipelines.model import PIPELINES, Card, Model
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.render.palette import class_colors
 from semseg_ros.segmenter import sharpened, silence_thread_pools
+from semseg_ros.training.cache import Cache
 from semseg_ros.training.examples import ExampleSource
 
 MIN_FRAMES = 3  # Besides the validation frames: enough to cut folds.
@@ -44,7 +45,8 @@ def train(
     workers, rng = Workers(threads), np.random.default_rng(recipe.seed)
     label_set = dataset.label_set(recipe.classes)
     names, validation = _choose_frames(dataset, frames)
-    source = ExampleSource(dataset, label_set, recipe, cache, backbone)
+    store = Cache(cache)
+    source = ExampleSource(dataset, label_set, recipe, store, backbone)
     examples = source.examples(names, workers)
 
     def unseen(example: Example) -> bool:
@@ -57,12 +59,19 @@ def train(
             f"{dataset.folder} has too few frames with depth and labels of the column "
             f"{label_set.name!r}: training needs {MIN_FRAMES}, and one more for validation"
         )
-    beliefs = Beliefs.fit(examples, recipe, rng, workers) if recipe.head else None
+    beliefs = None
+    if recipe.head:
+        data = [source.identity(name) for name in names], label_set.lookup.tobytes(), len(examples)
+        key = (data, len(label_set.classes), recipe.head, recipe.folds)
+        heads = store.get(key, partial(fit_heads, examples, recipe, workers))
+        beliefs = Beliefs.from_heads(heads, examples, recipe, workers)
     del examples
+    store.trim()
     classifier = PIPELINES[recipe.pipeline].fit(Lesson(recipe, seen, held_out, rng, workers))
     sharpness, tally = _calibrate(classifier, held_out, workers)
 
-    settled = recipe.model_dump() | {"classes": label_set.name}
+    settled = recipe.model_dump()
+    settled["classes"] = label_set.name
     if source.backbone:
         settled["appearance"]["sha256"] = source.backbone.sha256
     card = Card(
