@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+from support.scenes import VGA, plain, plane_depth
+
+from semseg_ros import Frame, Ground
+from semseg_ros.features import layout, pairwise, texture, unary
+from semseg_ros.features.appearance import patches_at_cells, pool_patches
+from semseg_ros.features.context import class_context, context_names
+from semseg_ros.features.description import GROUPS, FrontEndSettings, describe
+from semseg_ros.features.offset import box_means
+from semseg_ros.features.room import Room
+from semseg_ros.geometry.voxels import build_voxels
+from semseg_ros.render import room as rendering
+from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
+
+LEVEL = Ground((0, -1, 0), 1.0)
+PLANES = SegmentSettings(merge={"threshold": 0.03})
+
+
+def room_of(frame, ground=LEVEL, settings=PLANES):
+    voxels = build_voxels(frame)
+    return Room(voxels, build_segments(voxels, settings), ground)
+
+
+def region_at(room, row, column):
+    return room.segments.of_voxel[(row // 4 + 2) * room.voxels.width + column // 4 + 2]
+
+
+@pytest.fixture(scope="module")
+def furnished():
+    view = rendering.Room().render()
+    return room_of(view.frame, view.ground, SegmentSettings(parents=[{}]))
+
+
+@pytest.fixture(scope="module")
+def board():
+    """A board 0.8 m wide and 0.4 m high at 2.1 m, before a wall at 3 m. Then the two regions."""
+    depth = np.full((480, 640), 3.0)
+    depth[140:240, 220:420] = 2.1
+    room = room_of(plain(depth))
+    return room, region_at(room, 200, 320), region_at(room, 400, 100)
+
+
+def test_region_statistics_match_numpy(furnished):
+    room, levels = furnished, furnished.segments.levels
+    for level in (0, 1):
+        region = levels[40, level]
+        inside = np.isin(room.segments.of_voxel, np.flatnonzero(levels[:, level] == region))
+        points = room.points[inside].astype(float)
+        assert room.centre[:, region] == pytest.approx(points.mean(axis=0), abs=1e-4)
+        assert room.top[region] == pytest.approx(points[:, 2].max(), abs=0.01)
+        assert room.lab_deviation[:, region] == pytest.approx(
+            room.voxels.lab[inside].std(axis=0), abs=0.01
+        )
+        eigenvalues = np.linalg.eigvalsh(np.cov(points.T, bias=True))
+        assert room.eigenvalues[:, region] == pytest.approx(eigenvalues, abs=1e-5)
+
+
+def test_a_board_has_its_size_height_and_tilt(board):
+    room, front, _ = board
+    values = unary.box(room) | unary.height(room) | unary.tilt(room)
+    sizes = [np.exp(values[f"box {side}"][front]) - 0.02 for side in ("length", "depth", "height")]
+    assert sizes == pytest.approx([0.8, 0, 0.4], abs=0.025)
+    assert [values["bottom"][front], values["top"][front]] == pytest.approx([1, 1.4], abs=0.02)
+    assert values["tilt"][front] == pytest.approx(np.pi / 2, abs=0.01)
+
+
+def test_layout_tells_a_board_from_the_wall_behind_it(board):
+    room, front, wall = board
+    cues, edges = layout.layout(room), layout.outline(room)["depth edges"]
+    assert cues["behind the plane"][0, [front, wall]] ** 2 == pytest.approx([0.9, 0], abs=0.03)
+    assert cues["gap to the column's end"][:, front] ** 2 == pytest.approx([0.9, 0.9], abs=0.03)
+    assert cues["floor plan"][:3, front] == pytest.approx([1.4, 1, 0], abs=0.02)
+    assert (edges[[0, 3, 6], front] > 0).all()
+    assert not edges[[0, 3, 6], wall].any()
+    assert (edges[[1, 4, 7], wall] > 0).all()
+
+
+def test_a_floor_meets_a_wall_in_a_concave_joint():
+    floor = plane_depth((0, -1, 0), 1)
+    room = room_of(plain(np.where((floor > 0) & (floor < 3), floor, 3)))
+    joints = layout.outline(room)["joints"][:, region_at(room, 100, 320)]
+    assert joints.argmax() == 8  # Concave, and below.
+
+
+@pytest.mark.parametrize(("axis", "direction"), [(1, 1), (0, 2)])
+def test_stripes_show_their_direction(axis, direction):
+    stripes = (100 + 50 * (np.indices((480, 640))[axis] // 4 % 2)).astype(np.uint8)
+    room = room_of(Frame(np.dstack([stripes] * 3), np.full((480, 640), 2.0), VGA))
+    assert (texture.texture(room)["gradient direction"].argmax(axis=0) == direction).all()
+
+
+def test_a_plain_grey_wall_has_one_texture_and_colour(board):
+    room, front, _ = board
+    histograms = texture.texture(room) | texture.colour_histogram(room)
+    assert [rows[:, front].argmax() for rows in histograms.values()] == [0, 0, 0, 3, 0]
+    assert [rows[:, front].max() for rows in histograms.values()] == pytest.approx([1] * 5)
+
+
+def test_box_means_match_slicing(board):
+    voxels = board[0].voxels
+    channels = np.random.default_rng(0).random((len(voxels.nearness), 2), np.float32)
+    boxes = np.float32([[0.3, -0.2, 0.11, 0.21, 1], [50, 0, 0.1, 0.1, 0]])
+    means = box_means(voxels, channels, np.float32([[0, 0, 2]]), boxes)
+    scale, grid = voxels.camera.fx / 2, channels.reshape(*voxels.shape, 2)
+
+    def mean(right, down, width, height, channel):
+        u, v = 82 + right * scale, 62 + down * scale
+        rows = slice(int(v - height * scale), int(v + height * scale) + 1)
+        return grid[rows, int(u - width * scale) : int(u + width * scale) + 1, int(channel)].mean()
+
+    # The second box is outside the image, so it falls back on the centre.
+    assert means[0] == pytest.approx([mean(*boxes[0]), mean(0, 0, 0.1, 0.1, 0)], abs=1e-3)
+
+
+def test_pairs_hold_signed_distances_and_angles(board):
+    room, front, wall = board
+    pairs = pairwise.relate_segments(room)
+    for segment, other, sign in ((front, wall, -1), (wall, front, 1)):
+        assert pairs.neighbours[segment].tolist() == [other] + [segment] * 31
+        steps = pairs.relations[segment, :, 0] - 128.0
+        assert steps[:2] / pairwise.STEPS_PER_METRE == pytest.approx(
+            [0.9 * sign, -0.9 * sign], abs=0.02
+        )
+        assert steps[3:] / pairwise.STEPS_PER_RADIAN == pytest.approx([0, 0, np.pi / 2], abs=0.03)
+        assert not pairs.relations[segment, :, 1:].any()
+
+
+def test_neighbours_are_distinct_and_within_reach(furnished):
+    centres = furnished.centre.T
+    for segment, row in enumerate(pairwise.relate_segments(furnished).neighbours):
+        others = row[row != segment]
+        distances = np.linalg.norm(centres[: furnished.segments.count] - centres[segment], axis=1)
+        assert (distances[others] <= 1.001).all()
+        assert len(set(others)) == pytest.approx(min((distances <= 1).sum() - 1, 32), abs=1)
+
+
+def test_pooled_patches_are_the_mean_of_the_upsampled_ones(furnished):
+    voxels, segments = furnished.voxels, furnished.segments
+    patches = np.random.default_rng(0).random((17, 23, 4), np.float32)
+    expected = patches_at_cells(patches, voxels, np.flatnonzero(segments.of_voxel == 7)).mean(
+        axis=0
+    )
+    assert pool_patches(patches, voxels, segments)[7] == pytest.approx(expected, abs=1e-4)
+
+
+def test_class_context_is_a_weighted_mean_of_beliefs():
+    settings = FrontEndSettings(segments={"parents": [{}]})
+    description = describe(rendering.Room().render().frame, settings, 1.3)
+    segments, own = description.segments, 60
+    beliefs = np.random.default_rng(0).dirichlet([1, 1, 1], segments.count).astype(np.float32)
+    rows = class_context(description, beliefs)[own].reshape(-1, 3) ** 2
+    context = dict(zip(context_names(2), rows, strict=True))
+    offsets, sizes = description.centres - description.centres[own], segments.means[:, -1]
+    weights = {
+        "frame": 1,
+        "parent 1": segments.levels[:, 1] == segments.levels[own, 1],
+        "within 0.8 m": np.maximum(1 - np.square(offsets).sum(axis=1) / 0.64, 0),
+    }
+    for name, weight in weights.items():
+        assert context[name] == pytest.approx(np.average(beliefs, 0, weight * sizes), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("groups", "count"),
+    [
+        (["spectral", "tilt", "height", "centroid", "colour"], 14),
+        (["colour", "tilt", "height", "box"], 18),
+        (list(GROUPS), 129),
+    ],
+)
+def test_feature_counts(groups, count):
+    description = describe(rendering.Room().render().frame, FrontEndSettings(features=groups), 1.3)
+    assert description.features.shape[1] == len(description.names) == count
+    assert np.isfinite(description.features).all()

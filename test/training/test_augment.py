@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from semseg_ros.geometry.ground import estimate_ground
+from semseg_ros.geometry.voxels import build_voxels
+from semseg_ros.io.dataset import Labelled
+from semseg_ros.render.palette import NYU13
+from semseg_ros.render.room import Room
+from semseg_ros.training import augment
+
+
+@pytest.fixture(scope="module")
+def example():
+    view = Room().render()
+    return Labelled(view.frame, view.labels.astype(np.uint16))
+
+
+def heights_of(labelled, name):
+    ground = estimate_ground(build_voxels(labelled.frame), None, 9)
+    points = labelled.frame.points()[labelled.labels == NYU13.index(name)]
+    return ground, points[np.isfinite(points[:, 2])] @ ground.up + ground.height
+
+
+@pytest.mark.parametrize("variant", range(8))
+def test_labels_stay_on_their_surfaces(example, variant):
+    varied = augment.vary(example, variant, np.random.default_rng(variant))
+    assert np.percentile(np.abs(heights_of(varied, "floor")[1]), 95) < 0.04
+    assert np.percentile(heights_of(varied, "table")[1], 90) == pytest.approx(0.75, abs=0.07)
+
+
+def test_lowering_moves_the_camera_and_not_the_room(example):
+    ground, floor = heights_of(augment.lowered(example, 0.5), "floor")
+    assert ground.height == pytest.approx(0.5, abs=0.03)
+    assert np.percentile(np.abs(floor), 95) < 0.03
+
+
+def test_degrading_makes_holes_and_noise_that_grows_with_depth(example):
+    clean = example.frame.depth
+    depth = augment.degraded(example, np.random.default_rng(0)).frame.depth
+    assert 0.03 < (depth[clean > 0] == 0).mean() < 0.4
+    errors, valid = np.abs(depth - clean), (depth > 0) & (clean > 0)
+    assert np.median(errors[valid & (clean > 4)]) > 2 * np.median(errors[valid & (clean < 2.5)]) > 0
