@@ -92,6 +92,10 @@ class _Camera:
 
     def play(self, frames: Sequence[Frame]) -> Heard:
         heard = self._heard
+        # Images that overtake their CameraInfo during discovery would make the node complain.
+        self._repeat(
+            lambda: None, lambda: all(p.get_subscription_count() for p in self._publishers)
+        )
         self._repeat(
             lambda: self._send(frames[0], time.time_ns()), lambda: len(self._answered) == 2
         )
