@@ -27,12 +27,23 @@ def main() -> int:
 
 def run(make_node: Callable[[], SemsegNode]) -> int:
     """Spin a node until Ctrl-C or SIGTERM. Returns the exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop, started = Event(), Event()
+
+    def on_signal(*_: object) -> None:
+        repeated = stop.is_set()  # A launch passes Ctrl-C on, so it comes twice.
+        stop.set()
+        if not started.is_set() and not repeated:
+            raise KeyboardInterrupt  # Compiling is too long to wait for.
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
     # rclpy's own handlers would end the context while the worker still publishes.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         with suppress(KeyboardInterrupt):
-            _spin(make_node())
+            node = make_node()
+            started.set()
+            _spin(node, stop)
     except SemsegError as error:
         get_logger("semseg").fatal(str(error))
         return 1
@@ -41,10 +52,7 @@ def run(make_node: Callable[[], SemsegNode]) -> int:
     return 0
 
 
-def _spin(node: SemsegNode) -> None:
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+def _spin(node: SemsegNode, stop: Event) -> None:
     executor = MultiThreadedExecutor(num_threads=3)  # inputs, parameters and the map
     executor.add_node(node)
     next_tick = 0.0

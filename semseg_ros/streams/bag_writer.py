@@ -1,6 +1,7 @@
 """Writing a ROS 2 bag."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,5 +70,5 @@ def new_bag(path: Path, kinds: Mapping[str, str], storage: str = "mcap") -> Iter
             writer.close()
             if not bag.keep:
                 shutil.rmtree(path)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror or error}") from error
+    except (OSError, sqlite3.OperationalError) as error:
+        raise FileError(f"cannot write {path}: {error}") from error

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import tracemalloc
 
 import cv2
@@ -88,6 +90,20 @@ def test_compressed_images_and_late_calibration_are_found(views, tmp_path, capsy
     assert "The ground was taken from TF" in capsys.readouterr().out
     cloud = read_cloud(read_bag(tmp_path / "out")["/semantic_cloud"][0])
     assert np.allclose(np.nan_to_num(cloud["z"]), frame.depth, atol=0.001)
+
+
+def test_a_ros_1_bag_gives_the_same_clouds_with_its_tf(records, tmp_path, capsys):
+    bag = write_bag(tmp_path / "in", records)
+    convert = [sys.executable, "-m", "rosbags.convert", "--src", bag, "--dst", tmp_path / "in.bag"]
+    subprocess.run(convert, check=True)
+    clouds = []
+    for name in ("in", "in.bag"):
+        assert label(tmp_path / name, tmp_path / f"{name}-out", "-p", "base_frame:=odom") == 0
+        assert "taken from TF" in capsys.readouterr().out
+        clouds.append(
+            [c.data.tobytes() for c in read_bag(tmp_path / f"{name}-out")["/semantic_cloud"]]
+        )
+    assert clouds[0] == clouds[1]
 
 
 def test_a_damaged_message_is_reported_and_passed_over(records, tmp_path, capsys):

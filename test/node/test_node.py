@@ -233,6 +233,21 @@ def test_the_dds_profile_carries_a_full_cloud_to_a_best_effort_listener(rig):
     assert (clouds[-1].width, clouds[-1].height) == (640, 480)
 
 
+def test_ctrl_c_while_compiling_exits_cleanly(rig, tmp_path):
+    rig.start(env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "empty")})
+    rig.until(lambda: "Compiling kernels" in rig.log())
+    assert rig.interrupt() == 0
+    assert "Ready" not in rig.log()
+
+
+def test_topics_whose_messages_are_not_installed_are_left_out(rig, capfd):
+    from semseg_ros.node.wires import publishers
+
+    made = publishers(rig.node, {"cloud": POINT_CLOUD, "boxes": "absent_msgs/Boxes"})
+    assert list(made) == ["cloud"]
+    assert "absent_msgs is not installed, which turns off boxes" in capfd.readouterr().err
+
+
 def test_a_bad_parameter_ends_the_node_with_the_reason(rig):
     rig.start(max_range=-1.0)
     assert rig.process.wait(60) == 1
