@@ -1,22 +1,27 @@
 """What the benchmarks of the node and of bags share. They borrow the tests' helpers."""
 
 import argparse
+import os
 import struct
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
 
 from support.bags import kitchen_frames
 from support.messages import as_bytes, camera_messages
 
+from semseg_ros.io.resources import config_folder
 from semseg_ros.render.room import Room, drive
 from semseg_ros.streams import topics
 from semseg_ros.streams.messages import SECOND
 from semseg_ros.streams.settings import StreamSettings
 
 RATE = 30
+_PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _STAMP = struct.Struct("<iI")  # the first field of a serialised header, after 4 bytes
 
 
@@ -34,6 +39,18 @@ def frames_and_poses(data):
     if data:
         return list(kitchen_frames(data))
     return [(Room().render(pose).frame, pose) for pose in drive(30)]
+
+
+@contextmanager
+def camera_rig(*, stock=False):
+    """A rig that publishes with fastdds.xml, as a driver should. The node gets stock DDS."""
+    from support.rig import ros_rig
+
+    if not stock:
+        os.environ[_PROFILE] = str(config_folder() / "fastdds.xml")
+    with TemporaryDirectory() as folder, ros_rig(Path(folder)) as rig:
+        os.environ.pop(_PROFILE, None)
+        yield rig
 
 
 class Feeder:

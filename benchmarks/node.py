@@ -3,22 +3,19 @@
 import os
 import time
 from contextlib import contextmanager
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
-from feeding import Feeder, argument_parser, frames_and_poses
-from support.rig import ros_rig
+from feeding import Feeder, argument_parser, camera_rig, frames_and_poses
 
 from semseg_ros import Segmenter
-from semseg_ros.io.resources import config_folder
 
 
 @contextmanager
 def running_node(arguments, frames, **environment):
     """A rig, its feeder, and the seconds from starting the node to its first cloud."""
-    with TemporaryDirectory() as folder, ros_rig(Path(folder)) as rig:
+    with camera_rig(stock=arguments.stock) as rig:
         feeder = Feeder(rig, frames)
         feeder.listen()
         feeder.send()
@@ -46,10 +43,8 @@ def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--seconds", type=float, default=30, help="length of each measurement")
     parser.add_argument("--cold", action="store_true", help="also start with nothing compiled")
-    parser.add_argument("--profile", action="store_true", help="use fastdds.xml, not stock DDS")
+    parser.add_argument("--stock", action="store_true", help="feed without fastdds.xml")
     arguments = parser.parse_args()
-    if arguments.profile:
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(config_folder() / "fastdds.xml")
     frames, seconds = [frame for frame, _ in frames_and_poses(arguments.data)], arguments.seconds
     bare = bare_milliseconds(arguments, frames)
     rows = {"bare pipeline, median": f"{bare:.1f} ms"}

@@ -5,14 +5,11 @@ Exits with 1 if the node dies, passes 500 MB, grows, or gets slower.
 
 import random
 import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
-from feeding import RATE, Feeder, argument_parser, frames_and_poses
+from feeding import RATE, Feeder, argument_parser, camera_rig, frames_and_poses
 from support.messages import as_bytes, camera_info, image
-from support.rig import ros_rig
 
 from semseg_ros import Camera
 from semseg_ros.streams import topics
@@ -68,7 +65,7 @@ def main():
     arguments = parser.parse_args()
     seconds = arguments.minutes * 60 / PARTS
     megabytes, medians = [], []
-    with TemporaryDirectory() as folder, ros_rig(Path(folder)) as rig:
+    with camera_rig() as rig:
         feeder = Feeder(rig, [frame for frame, _ in frames_and_poses(arguments.data)])
         feeder.listen(topics.outputs(StreamSettings()).keys() - {topics.CLOUD, *topics.LATCHED})
         rig.start(model=arguments.model, threads=arguments.threads)

@@ -1,6 +1,7 @@
 """Subscriptions that follow their publishers' QoS, and say when they are silent."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
@@ -9,12 +10,14 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
+from semseg_ros.io.resources import config_folder
 from semseg_ros.node.wires import QUIET_SUBSCRIPTION, installed, message_class, qos
 from semseg_ros.streams import topics
 from semseg_ros.streams.messages import full_name
 from semseg_ros.streams.settings import StreamSettings
 
 SILENCE = 3.0  # seconds without a picture before that is reported; discovery can take as long
+LOSS_WINDOW, MIN_SHARE = 100, 0.8  # CameraInfo messages, and the images expected with them
 
 _Service = tuple[bool, bool]  # reliable, latched
 _INFOS = (topics.RGB_INFO, topics.DEPTH_INFO)
@@ -38,6 +41,7 @@ class Subscriptions:
         self._group = MutuallyExclusiveCallbackGroup()
         self._open: dict[tuple[str, _Service], Any] = {}
         self._heard: dict[str, float] = {}
+        self._counts: Counter[str] = Counter()
 
     def update(self, names: Collection[str]) -> None:
         """Subscribe to these inputs only, each with the QoS that its publishers now call for."""
@@ -88,7 +92,22 @@ class Subscriptions:
 
     def _on_message(self, name: str, content: bytes) -> None:
         self._heard[name] = time.monotonic()
+        self._counts[name] += 1
+        if self._counts[topics.RGB_INFO] == LOSS_WINDOW:
+            self._check_losses()
         self._receive(name, content)
+
+    def _check_losses(self) -> None:
+        """CameraInfo is small enough to arrive, so it tells how many images were sent."""
+        counts, self._counts = self._counts, Counter()
+        fewest = min((topics.RGB, topics.DEPTH), key=counts.__getitem__)
+        if 0 < counts[fewest] < MIN_SHARE * LOSS_WINDOW:
+            self._node.get_logger().warning(
+                f"Only {counts[fewest]} images came on {self._topics[fewest]} for {LOSS_WINDOW} "
+                "CameraInfo. If DDS is losing them, start the driver with "
+                f"FASTRTPS_DEFAULT_PROFILES_FILE={config_folder() / 'fastdds.xml'}",
+                throttle_duration_sec=300,
+            )
 
     def _fit(self, name: str) -> list[_Service]:
         """Reliable loses fewer large messages, but only best effort hears every publisher."""

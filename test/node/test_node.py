@@ -233,6 +233,18 @@ def test_the_dds_profile_carries_a_full_cloud_to_a_best_effort_listener(rig):
     assert (clouds[-1].width, clouds[-1].height) == (640, 480)
 
 
+def test_images_that_go_missing_are_reported_with_the_remedy(rig, view):
+    rig.start(max_rate=2)
+    rig.listen(CLOUD, POINT_CLOUD)
+
+    def lossy(messages, stamp):
+        return {name: each for name, each in messages.items() if name != RGB or stamp % 2}
+
+    send = camera(rig, view.frame, lossy)
+    rig.until(lambda: "images came on /rgb/image_raw for 100" in rig.log(), send, 0.01)
+    assert "config/fastdds.xml" in rig.log()
+
+
 def test_ctrl_c_while_compiling_exits_cleanly(rig, tmp_path):
     rig.start(env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "empty")})
     rig.until(lambda: "Compiling kernels" in rig.log())
