@@ -93,6 +93,7 @@ def test_the_installed_node_labels_real_frames_correctly(rig, installed, data, m
         scored = np.isfinite(cloud["z"]) & (truth != 255)
         assert np.allclose(cloud["z"][scored], frame.depth[::4, ::4][scored])
         right.extend(cloud["label"][scored] == truth[scored])
+    print(f"{model}: {np.mean(right):.1%} of {len(right)} points are right")
     assert len(right) > 100_000
     assert np.mean(right) > 0.6
     assert rig.interrupt() == 0
