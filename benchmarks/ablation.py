@@ -1,0 +1,56 @@
+"""What each stage after the head adds to a shipped 3DEF, on the test split."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from semseg_ros import Segmenter
+from semseg_ros.cli.options import add_threads
+from semseg_ros.evaluation.scoring import evaluate
+from semseg_ros.io.dataset import Dataset
+from semseg_ros.kernels import Workers
+from semseg_ros.pipelines.base import Prediction
+from semseg_ros.training.cache import default_folder
+from semseg_ros.training.recipes import read_recipe
+from semseg_ros.training.trainer import train
+
+
+class HeadAlone:
+    def predict(self, description, pruning, workers):
+        return Prediction(description.segments.of_voxel, description.beliefs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path, help="NYU Depth v2 as a dataset folder")
+    parser.add_argument("--model", default="3def", help="3def or 3def_dino")
+    add_threads(parser)
+    arguments = parser.parse_args()
+    dataset, workers = Dataset(arguments.dataset), Workers(arguments.threads)
+    shipped = Segmenter.load(arguments.model).model
+
+    def without_context(**forest_changes):
+        recipe = read_recipe(arguments.model)
+        forest = recipe.forest.model_copy(update=forest_changes)
+        recipe = recipe.model_copy(update={"context": False, "forest": forest})
+        return train(recipe, dataset, threads=arguments.threads, cache=default_folder())
+
+    stages = {
+        "the head alone": lambda: replace(shipped, classifier=HeadAlone()),
+        "+ a forest with unary tests": lambda: without_context(entangled_tests=0),
+        "+ entangled tests": without_context,
+        "+ context, as shipped": lambda: shipped,
+    }
+    print("| stages | pixel / class accuracy | mean IoU | classifier ms |")
+    print("| --- | --- | --- | --- |")
+    for title, make in stages.items():
+        segmenter = Segmenter(make(), title, threads=1)
+        tally, seconds = evaluate(segmenter, dataset, dataset.split("test"), workers)
+        pixel, mean, iou, *_ = tally.summary().values()
+        print(
+            f"| {title} | {pixel:.1f} / {mean:.1f} | {iou:.1f} | {1000 * seconds:.1f} |", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""`Segmenter.segment` beside its peers: PCL's front end, or SegFormer-B0 for the DINOv2 models.
+
+Needs Debian's libpcl-dev; see `peers`. Our time includes making the Frame.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import frames as scenes
+import numpy as np
+from peers import pcl, segformer
+
+from semseg_ros import Frame, Segmenter
+from semseg_ros.cli.options import positive_int
+from semseg_ros.io.models import shipped_models
+
+REPEATS = 3
+
+
+def time_frames(segmenter: Segmenter, frames: list[Frame]) -> list[float]:
+    segmenter.warm_up()
+    seconds = []
+    for frame in frames * REPEATS:
+        start = time.perf_counter()
+        segmenter.segment(Frame(frame.rgb, frame.depth, frame.camera))
+        seconds.append(time.perf_counter() - start)
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path, help="a dataset folder, such as NYU Depth v2")
+    parser.add_argument("--models", nargs="+", default=shipped_models())
+    parser.add_argument("--frames", type=positive_int, default=16)
+    arguments = parser.parse_args()
+
+    real = scenes.cluttered(arguments.dataset, arguments.frames)
+    few = real[::4]
+    cases = [
+        ("640x480", 2, real),
+        ("640x480", 1, real),
+        ("640x480, bare room", 2, scenes.bare(len(few))),
+        ("320x240", 2, [scenes.resized(frame, 320, 240) for frame in few]),
+        ("1920x1080", 2, [scenes.resized(frame, 1920, 1080) for frame in few]),
+    ]
+    print("Median ms, and how many times faster than the peer.\n")
+    print("| input | threads | PCL | SegFormer-B0 |", " | ".join(arguments.models), "|")
+    print("| --- " * (4 + len(arguments.models)) + "|")
+    for title, threads, frames in cases:
+        segmenters = [Segmenter.load(name, threads=threads) for name in arguments.models]
+        pretrained = [bool(s.model.card.recipe.appearance) for s in segmenters]
+        # SegFormer's graph is fixed at 640x480, and its time does not depend on the scene.
+        comparable = any(pretrained) and title == "640x480"
+        peers = [
+            np.median(pcl.time_frames(frames, threads)),
+            np.median(segformer.time_frames(frames, threads)) if comparable else None,
+        ]
+        cells = [f"{1000 * peer:.0f}" if peer else "" for peer in peers]
+        for segmenter, deep in zip(segmenters, pretrained, strict=True):
+            ours = np.median(time_frames(segmenter, few if deep and frames is real else frames))
+            ratio = f" ({peers[deep] / ours:.1f}x)" if peers[deep] else ""
+            cells.append(f"{1000 * ours:.1f}{ratio}")
+        print(f"| {title} | {threads} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
