@@ -11,6 +11,7 @@ features: [colour, tilt, height, centroid, spectral, box, surface, relative_colo
 variants: 4
 head_variants: 4
 head: {hidden: [256, 96], epochs: 2.5, decay: 0.5, dropout: 0.3, balance: 0.3}
+context: true
 forest:
   trees: 12
   depth: 14
@@ -20,4 +21,4 @@ forest:
   search_samples: 1500
   min_leaf: 40
   min_gain: 0.005
-  balance: 0.4
+  balance: 0.3

@@ -2,4 +2,4 @@
 extends: 3def
 pipeline: rf_crf
 forest: {entangled_tests: 0, depth: 12}
-dense_crf: {smoothness_weight: 1, appearance_weight: 1}
+dense_crf: {normal: 0.2, smoothness_weight: 3, appearance_weight: 3}

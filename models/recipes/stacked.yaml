@@ -1,6 +1,7 @@
 # The slides' stack, on supervoxels and the head's beliefs.
 extends: 3def
 pipeline: stacked
+context: false
 variants: 2
 head_variants: 6
 offsets:

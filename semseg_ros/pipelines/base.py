@@ -62,14 +62,14 @@ class Lesson:
             odds,
         )
 
-    def grow_on_inputs(self) -> Forest:
+    def grow_on_inputs(self, examples: Sequence[Example]) -> Forest:
         """The recipe's forest on `inputs`."""
         assert self.recipe.forest
         return self.grow(
-            self.examples,
-            lambda i: inputs(self.examples[i].description, self.recipe),
+            examples,
+            lambda i: inputs(examples[i].description, self.recipe),
             self.recipe.forest,
-            self.examples[0].truth.shape[1] if self.recipe.head else 0,
+            examples[0].truth.shape[1] if self.recipe.head else 0,
         )
 
 

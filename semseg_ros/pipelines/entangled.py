@@ -19,7 +19,7 @@ class Entangled:
 
     @classmethod
     def fit(cls, lesson: Lesson) -> Entangled:
-        return cls(lesson.recipe, lesson.grow_on_inputs())
+        return cls(lesson.recipe, lesson.grow_on_inputs(lesson.examples))
 
     def predict(self, description: Description, pruning: Pruning, workers: Workers) -> Prediction:
         unary = inputs(description, self.recipe)

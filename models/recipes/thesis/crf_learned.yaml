@@ -1,3 +1,3 @@
 # With the kernel weights and the compatibility matrix learned from there.
 extends: thesis/crf_hand_set
-dense_crf: {learning_steps: 15}
+dense_crf: {learning_steps: 10}
