@@ -11,7 +11,7 @@ from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from semseg_ros.errors import ModelError, SettingsError
-from semseg_ros.features.appearance import patches_at_cells, pool_patches
+from semseg_ros.features.appearance import over_regions, patches_at_cells, pool_patches
 from semseg_ros.features.description import Description, describe
 from semseg_ros.forest.forest import WHOLE, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
@@ -107,7 +107,8 @@ class Segmenter:
         patches = None
         if self._backbone:
             patches = self._backbone.features(frame.rgb)
-            description.appearance = pool_patches(patches, voxels, description.segments)
+            pooled = pool_patches(patches, voxels, description.segments)
+            description.appearance = over_regions(pooled, description.segments)
             watch.lap("backbone")
         if model.beliefs:
             description.beliefs = model.beliefs.predict(description)

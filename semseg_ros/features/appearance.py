@@ -7,10 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from semseg_ros.features.backbone import Backbone
+from semseg_ros.features.room import pool_sums
 from semseg_ros.geometry.depth_filter import RADIUS
 from semseg_ros.geometry.voxels import Voxels
 from semseg_ros.kernels import Array, kernel
 from semseg_ros.segments.hierarchy import Segments
+from semseg_ros.segments.regions import COUNT
 from semseg_ros.settings import Settings
 
 WIDTH = 384  # Features from each tap.
@@ -39,6 +41,13 @@ class AppearanceSettings(Settings):
 def pool_patches(patches: Array, voxels: Voxels, segments: Segments) -> Array:
     """float32 SxA: the mean over each segment of the interpolated rows x columns x A `patches`."""
     return _pool(patches, segments.of_voxel.reshape(voxels.shape), segments.count)
+
+
+def over_regions(appearance: Array, segments: Segments) -> Array:
+    """From each segment's appearance (SxA) to each region's (RxA), in the same number type."""
+    sizes = segments.means[:, COUNT, None].astype(float)
+    sums = pool_sums(np.hstack([appearance * sizes, sizes]), segments.levels, segments.regions)
+    return np.ascontiguousarray((sums[:-1] / sums[-1]).T, appearance.dtype)
 
 
 def patches_at_cells(patches: Array, voxels: Voxels, cells: Array) -> Array:

@@ -31,7 +31,7 @@ class Room:
         self.normals = self.turn(voxels.normals)
         sums = _moments(segments.of_voxel, segments.count, self.points, self.normals, voxels.lab)
         extremes = _extremes(segments.of_voxel, segments.count, self.points)
-        totals = _pool_sums(sums, segments.levels, segments.regions)
+        totals = pool_sums(sums, segments.levels, segments.regions)
         extremes = _pool_maxima(extremes, segments.levels, segments.regions)
         self.size = totals[0].astype(np.float32)  # In voxels.
         means = totals / totals[0]
@@ -57,7 +57,7 @@ class Room:
 
     def mean(self, sums: Array) -> Array:
         """From sums over each segment's voxels (float64 SxK) to each region's means (KxR)."""
-        return _pool_sums(sums, self.segments.levels, self.segments.regions) / self.size
+        return pool_sums(sums, self.segments.levels, self.segments.regions) / self.size
 
     @cached_property
     def facing(self) -> Array:
@@ -124,7 +124,8 @@ def _extremes(of_voxel: Array, count: int, points: Array) -> Array:
 
 
 @kernel
-def _pool_sums(sums: Array, levels: Array, regions: int) -> Array:
+def pool_sums(sums: Array, levels: Array, regions: int) -> Array:
+    """From float64 SxK sums over segments to KxR sums over regions."""
     pooled = np.zeros((sums.shape[1], regions))
     for k in range(sums.shape[1]):
         for s in range(len(levels)):

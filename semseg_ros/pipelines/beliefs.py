@@ -21,11 +21,12 @@ PATCH_HIDDEN = (128,)
 
 @dataclass(frozen=True)
 class Beliefs:
+    recipe: Recipe
     head: Head
     patch_head: Head | None  # From appearance alone, for pixels without depth.
 
     def predict(self, description: Description) -> Array:
-        return self.head.predict(_head_inputs(description))
+        return self.head.predict(_head_inputs(description, self.recipe))
 
     @classmethod
     def from_heads(
@@ -36,13 +37,13 @@ class Beliefs:
 
         def believe(i: int) -> None:
             description = examples[i].description
-            description.beliefs = heads[folds[i]].predict(_head_inputs(description))
+            description.beliefs = heads[folds[i]].predict(_head_inputs(description, recipe))
             # Later stages read only the segments' own features.
             description.features = description.features[: description.count].copy()
             description.appearance = None
 
         workers.map(believe, [i for i, e in enumerate(examples) if e.variant < recipe.variants])
-        return cls(heads[folds.max() + 1], heads[-1] if recipe.appearance else None)
+        return cls(recipe, heads[folds.max() + 1], heads[-1] if recipe.appearance else None)
 
     def arrays(self) -> dict[str, Array]:
         patches = nested("patch_head", self.patch_head.arrays()) if self.patch_head else {}
@@ -54,26 +55,36 @@ class Beliefs:
     ) -> Beliefs:
         assert recipe.head
         appearance = WIDTH * len(recipe.appearance.taps) if recipe.appearance else 0
-        width = features * (1 + len(recipe.segments.parents)) + appearance
-        head = Head.from_arrays(part("head", arrays), [width, *recipe.head.hidden, classes])
-        sizes = [appearance, *PATCH_HIDDEN, classes]
-        return cls(
-            head, Head.from_arrays(part("patch_head", arrays), sizes) if appearance else None
-        )
+        width = features * (1 + len(recipe.segments.parents))
+        patch_head = None
+        if appearance:
+            width = features + appearance * len(recipe.appearance_levels)
+            sizes = [appearance, *PATCH_HIDDEN, classes]
+            patch_head = Head.from_arrays(part("patch_head", arrays), sizes)
+        sizes = [width, *recipe.head.hidden, classes]
+        return cls(recipe, Head.from_arrays(part("head", arrays), sizes), patch_head)
 
 
 def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> list[Head]:
     """A head without each fold, one on everything, then perhaps one on appearance alone."""
     settings = recipe.head
     assert settings
-    table = _Table([example.description for example in examples])
+    levels, features, appearance = _joined_tables([example.description for example in examples])
+
+    def all_inputs(rows: Array) -> Array:
+        return _gathered(levels[rows], features, appearance, recipe)
+
+    def appearance_alone(rows: Array) -> Array:
+        assert appearance is not None
+        return appearance[levels[rows, 0]].astype(np.float32)
+
     masses = np.concatenate([example.truth for example in examples])
     masses *= class_weights(masses.sum(axis=0, dtype=np.float64), settings.balance)
     folds = np.repeat(folds_of(examples, recipe.folds), [len(e.truth) for e in examples])
-    jobs = [(table.rows, fold, settings) for fold in range(folds.max() + 2)]
+    jobs = [(all_inputs, fold, settings) for fold in range(folds.max() + 2)]
     if recipe.appearance:
         small = settings.model_copy(update={"hidden": PATCH_HIDDEN, "epochs": 1})
-        jobs.append((table.appearance_rows, folds.max() + 2, small))
+        jobs.append((appearance_alone, folds.max() + 2, small))
 
     def train(job: int) -> Head:
         rows_of, fold, chosen = jobs[job]
@@ -84,34 +95,25 @@ def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> 
         return workers.map(train, range(len(jobs)))
 
 
-def _head_inputs(description: Description) -> Array:
-    features = description.stacked_features()
-    if description.appearance is None:
-        return features
-    return np.concatenate([features, description.appearance], axis=1, dtype=np.float32)
+def _head_inputs(description: Description, recipe: Recipe) -> Array:
+    levels = description.segments.levels
+    return _gathered(levels, description.features, description.appearance, recipe)
 
 
-class _Table:
-    """`_head_inputs` for any segments of any frames. It takes over the descriptions' memory."""
+def _gathered(levels: Array, features: Array, appearance: Array | None, recipe: Recipe) -> Array:
+    """Features at every level; or, where there is appearance, that and the segment's own."""
+    if appearance is None:
+        return features.take(levels, 0).reshape(len(levels), -1).astype(np.float32, copy=False)
+    looks = appearance.take(levels[:, recipe.appearance_levels], 0).reshape(len(levels), -1)
+    return np.concatenate([features[levels[:, 0]], looks], axis=1, dtype=np.float32)
 
-    def __init__(self, descriptions: Sequence[Description]) -> None:
-        starts = np.cumsum([0, *(len(d.features) for d in descriptions)])[:-1]
-        self.levels = np.concatenate(
-            [d.segments.levels + np.int32(s) for d, s in zip(descriptions, starts, strict=True)]
-        )
-        self.features = _joined(descriptions, "features")
-        with_appearance = descriptions[0].appearance is not None
-        self.appearance = _joined(descriptions, "appearance") if with_appearance else None
 
-    def rows(self, rows: Array) -> Array:
-        parts = [self.features.take(self.levels[rows], axis=0).reshape(len(rows), -1)]
-        if self.appearance is not None:
-            parts.append(self.appearance[rows])
-        return np.concatenate(parts, axis=1, dtype=np.float32)
-
-    def appearance_rows(self, rows: Array) -> Array:
-        assert self.appearance is not None
-        return self.appearance[rows].astype(np.float32)
+def _joined_tables(descriptions: Sequence[Description]) -> tuple[Array, Array, Array | None]:
+    """Levels, features and appearance over all frames, so that a batch can mix them."""
+    starts = np.cumsum([0, *(len(d.features) for d in descriptions)])[:-1]
+    levels = [d.segments.levels + np.int32(s) for d, s in zip(descriptions, starts, strict=True)]
+    appearance = None if descriptions[0].appearance is None else _joined(descriptions, "appearance")
+    return np.concatenate(levels), _joined(descriptions, "features"), appearance
 
 
 def _joined(descriptions: Sequence[Description], field: str) -> Array:

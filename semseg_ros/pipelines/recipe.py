@@ -29,8 +29,8 @@ class DenseCrfSettings(Settings):
     # The hand-set Potts weights, where learning starts.
     smoothness_weight: float = Field(default=1.0, ge=0)
     appearance_weight: float = Field(default=1.0, ge=0)
-    learning_steps: int = Field(default=15, ge=0, le=500)
-    pull: float = Field(default=1e-3, ge=0)  # Towards the hand-set parameters.
+    learning_steps: int = Field(default=10, ge=0, le=500)
+    pull: float = Field(default=3e-3, ge=0)  # Towards the hand-set parameters.
 
 
 class OffsetSettings(Settings):
@@ -55,6 +55,7 @@ class Recipe(FrontEndSettings):
     head_variants: int = Field(default=0, ge=0, le=64)  # More of them, for the head alone.
     folds: int = Field(default=3, ge=2, le=10)
     appearance: AppearanceSettings | None = None
+    appearance_levels: tuple[int, ...] = Field(default=(0,), min_length=1)  # 1 is the first parent.
     head: HeadSettings | None = None
     context: bool = False  # Give the forest the head's beliefs about each segment's surroundings.
     forest: ForestSettings | None = Field(default_factory=ForestSettings)
@@ -72,6 +73,9 @@ class Recipe(FrontEndSettings):
         faults = {
             "appearance, context and head_variants need a head": not self.head
             and (self.appearance or self.context or self.head_variants),
+            "appearance_levels names a parent that is not there": not all(
+                0 <= level <= len(self.segments.parents) for level in self.appearance_levels
+            ),
             "this pipeline needs a forest": not self.forest and self.pipeline != "stacked",
             "entangled_tests needs pipeline: entangled": offset_tests
             or (self.entangled and self.pipeline != "entangled"),

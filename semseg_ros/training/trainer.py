@@ -39,7 +39,7 @@ def train(
     """Train on the `train` split, or on that many `frames` spread evenly over it.
 
     The classifier never sees the validation frames, and gets beliefs about them only from heads
-    that have not. So they can set the CRFs' parameters, calibrate confidence and give a score.
+    that have not. So they can choose penalties, calibrate confidence and give a score.
     """
     silence_thread_pools()
     workers, rng = Workers(threads), np.random.default_rng(recipe.seed)
@@ -62,7 +62,7 @@ def train(
     beliefs = None
     if recipe.head:
         data = [source.identity(name) for name in names], label_set.lookup.tobytes(), len(examples)
-        key = (data, len(label_set.classes), recipe.head, recipe.folds)
+        key = (data, len(label_set.classes), recipe.head, recipe.folds, recipe.appearance_levels)
         heads = store.get(key, partial(fit_heads, examples, recipe, workers))
         beliefs = Beliefs.from_heads(heads, examples, recipe, workers)
     del examples
