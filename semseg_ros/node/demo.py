@@ -19,6 +19,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
 from semseg_ros.errors import StreamError
 from semseg_ros.frame import Frame
+from semseg_ros.io.resources import config_folder
 from semseg_ros.kernels import Array
 from semseg_ros.streams import packing
 from semseg_ros.streams.clouds import POINT
@@ -48,6 +49,7 @@ def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) ->
     os.environ.update(
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
         ROS_LOCALHOST_ONLY="1" if os.environ.get("ROS_DISTRO") == "humble" else "0",
+        FASTRTPS_DEFAULT_PROFILES_FILE=str(config_folder() / "fastdds.xml"),  # As a driver should.
         ROS_DOMAIN_ID=str(60 + os.getpid() % 40),
     )
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
