@@ -29,7 +29,7 @@ np.empty(30 << 20, np.uint8)
 
 def kernel(function: Function) -> Function:
     """Compile a function over plain arrays. It releases the GIL and is cached on disk."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return _cached(function, _OPTIONS)
 
 
 def borrowing(function: Function) -> Function:
@@ -37,13 +37,20 @@ def borrowing(function: Function) -> Function:
 
     numba otherwise counts atomically each time a loop hands an array to a branching `inline` step.
     """
-    options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
-    return cast(Function, numba.njit(cache=True, **options)(function))
+    return _cached(function, {**_OPTIONS, "_nrt": False})
 
 
 def inline(function: Function) -> Function:
     """Compile a small step into each kernel that calls it."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        # Neither the install nor the home folder is writable, so each start compiles.
+        return cast(Function, numba.njit(**options)(function))
 
 
 class Workers:

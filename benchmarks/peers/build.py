@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from semseg_ros.io.files import written_whole
+from semseg_ros.files import written_whole
 
 
 def built(name: str, recipe: str, build: Callable[[Path], object]) -> Path:

@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    from semseg_ros.io.files import parse_yaml
+    from semseg_ros.files import parse_yaml
     from semseg_ros.streams.presets import read_parameters, read_preset
     from semseg_ros.streams.settings import nested
 
@@ -107,6 +107,13 @@ def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:
     for path in filter(None, (arguments.output, arguments.map)):
         if path.resolve().is_relative_to(arguments.bag.resolve()):
             raise FileError(f"{path} is, or is inside, the input bag: write somewhere else")
+    if arguments.map:
+        from semseg_ros.files import check_writable
+
+        if arguments.map.resolve() == arguments.output.resolve():
+            raise FileError(f"--map and -o are both {arguments.map}: give the map its own name")
+        if not arguments.map.resolve().is_relative_to(arguments.output.resolve()):
+            check_writable(arguments.map)
 
 
 def _summary(counts: dict[str, int], facts: dict[str, str], output: Path) -> str:

@@ -34,9 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.evaluation import tables
     from semseg_ros.evaluation.scoring import evaluate
+    from semseg_ros.files import check_writable, written_whole
     from semseg_ros.forest.forest import Pruning
     from semseg_ros.io.dataset import Dataset
-    from semseg_ros.io.files import check_writable, written_whole
     from semseg_ros.kernels import Workers
     from semseg_ros.render import plots
     from semseg_ros.segmenter import Segmenter

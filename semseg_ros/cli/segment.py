@@ -79,7 +79,7 @@ def _show_saved(path: Path) -> bool:
     import numpy as np
 
     from semseg_ros.io import clouds
-    from semseg_ros.io.maps import load_map
+    from semseg_ros.scene.map_files import load_map
 
     if path.suffix.lower() != ".pcd":
         semantic_map = load_map(path)

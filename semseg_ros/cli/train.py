@@ -27,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.evaluation.tables import summary_table
+    from semseg_ros.files import check_writable
     from semseg_ros.io.dataset import Dataset
-    from semseg_ros.io.files import check_writable
     from semseg_ros.io.nyu import convert_nyu
     from semseg_ros.pipelines.recipe import Recipe
     from semseg_ros.training.cache import default_folder

@@ -56,8 +56,6 @@ def learn(
         objective = score - pull / 2 * float(offset @ offset)
         return -objective, pull * offset - gradient
 
-    if steps < 1:
-        return start
     result = minimize(
         loss,
         origin,

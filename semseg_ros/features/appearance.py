@@ -15,8 +15,6 @@ from semseg_ros.segments.hierarchy import Segments
 from semseg_ros.segments.regions import COUNT
 from semseg_ros.settings import Settings
 
-WIDTH = 384  # Features from each tap.
-
 
 class AppearanceSettings(Settings):
     patches: int = Field(default=391, ge=16, le=4096)  # 391 is 322x238 pixels for a 4:3 image.
@@ -29,7 +27,6 @@ class AppearanceSettings(Settings):
     def backbone(self, threads: int, folder: Path | str | None = None) -> Backbone:
         return Backbone(
             patches=self.patches,
-            blocks=max(self.taps),
             taps=self.taps,
             int8=self.int8,
             threads=threads,

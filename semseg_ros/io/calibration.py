@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from semseg_ros.errors import FileError, FrameError
+from semseg_ros.files import parse_yaml, read_text
 from semseg_ros.frame import Camera
-from semseg_ros.io.files import parse_yaml, read_text
 from semseg_ros.kernels import Array
 
 # OpenCV's first line and its matrix tag are not YAML that other parsers accept.

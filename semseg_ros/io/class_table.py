@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from semseg_ros.errors import FileError
+from semseg_ros.files import read_text
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.io.files import read_text
 from semseg_ros.kernels import Array
 
-RAW_IDS = 2**16
+NO_LABEL = 2**16 - 1  # Always void: augmentation marks the pixels that it brings into view so.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def read_label_set(path: Path, column: str) -> LabelSet:
     classes = tuple(sorted(set(names.values()) - {""}, key=str.casefold))
     if not 2 <= len(classes) <= UNLABELLED:
         raise FileError(f"{path}: column {column!r} has {len(classes)} classes; give 2 to 255")
-    lookup = np.full(RAW_IDS, UNLABELLED, np.uint8)
+    lookup = np.full(NO_LABEL + 1, UNLABELLED, np.uint8)
     for raw, name in names.items():
         lookup[raw] = classes.index(name) if name else UNLABELLED
     return LabelSet(column, classes, lookup)
@@ -72,6 +72,6 @@ def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
 
 def _raw_id(cell: str, path: Path, line: int) -> int:
     digits = cell.removesuffix(".0")
-    if not (digits.isdecimal() and len(digits) < 9 and int(digits) < RAW_IDS):
-        raise FileError(f"{path}, line {line}: the id {cell!r} is not a whole number in 0..65535")
+    if not (digits.isdecimal() and len(digits) < 9 and int(digits) < NO_LABEL):
+        raise FileError(f"{path}, line {line}: the id {cell!r} is not a whole number in 0..65534")
     return int(digits)

@@ -3,23 +3,25 @@
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from semseg_ros.errors import FileError, FrameError
+from semseg_ros.files import written_whole
 from semseg_ros.frame import Frame, check_image_size
-from semseg_ros.geometry.pinhole import fit_camera
-from semseg_ros.io.files import written_whole
+from semseg_ros.geometry.cloud_frame import CloudFrame
 from semseg_ros.kernels import Array
-from semseg_ros.scene.segmentation import Segmentation
+
+if TYPE_CHECKING:
+    from semseg_ros.scene.segmentation import Segmentation
 
 _MARK = "# semseg labelled cloud, format 1"
 _MAX_HEADER_BYTES = 4096
 _POINT = np.dtype([("xyz", "<f4", 3), ("bgr0", "u1", 4), ("label", "<u4"), ("confidence", "<f4")])
 
 
-def write_labelled_cloud(path: Path, result: Segmentation) -> None:
+def write_labelled_cloud(path: Path, result: "Segmentation") -> None:
     """An organised binary PCD file in class colours, which PCL reads as PointXYZRGBL."""
     height, width = result.labels.shape
     palette = np.full((256, 4), (128, 128, 128, 0), np.uint8)
@@ -53,9 +55,11 @@ def read_cloud(path: Path) -> tuple[Array, Array]:
 
 
 def read_cloud_frame(path: Path, camera_height: float | None = None) -> Frame:
+    if is_labelled_cloud(path):
+        raise FileError(f"{path} is labelled already, in class colours: view it with --show")
     points, rgb = read_cloud(path)
     try:
-        return Frame(rgb, points[..., 2], fit_camera(points), camera_height=camera_height)
+        return CloudFrame(points, rgb, camera_height=camera_height)
     except FrameError as error:
         raise FileError(f"{path}: {error}") from error
 

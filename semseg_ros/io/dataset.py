@@ -10,16 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from semseg_ros.errors import FileError, FrameError
+from semseg_ros.files import parse_yaml, read_text
 from semseg_ros.frame import Camera, Frame
-from semseg_ros.io.class_table import RAW_IDS, LabelSet, columns, read_label_set
-from semseg_ros.io.files import parse_yaml, read_text
+from semseg_ros.io.class_table import LabelSet, columns, read_label_set
 from semseg_ros.io.images import read_color, read_depth, read_labels
 from semseg_ros.kernels import Array
 from semseg_ros.settings import Settings
 
 FORMAT = 1
 FOLDERS = ("rgb", "depth", "label")
-NO_LABEL = RAW_IDS - 1  # For pixels that augmentation brings into view.
 
 
 class Labelled(NamedTuple):
@@ -72,14 +71,17 @@ class Dataset:
     def has_split(self, split: str) -> bool:
         return (self.folder / f"{split}.txt").exists()
 
+    def listed(self, split: str) -> list[str]:
+        """The names in `<split>.txt`, one a line, with or without an image's folder and suffix."""
+        lines = (line.strip() for line in read_text(self.folder / f"{split}.txt").splitlines())
+        names = [line for line in lines if line and not line.startswith("#")]
+        return [name if name in self._images[0] else Path(name).stem for name in names]
+
     def split(self, split: str, count: int | None = None) -> list[str]:
-        """The frames listed in `<split>.txt`, or `count` of them spread evenly."""
-        path = self.folder / f"{split}.txt"
-        lines = (line.strip() for line in read_text(path).splitlines())
-        listed = [line for line in lines if line and not line.startswith("#")]
-        names = [name if name in self._images[0] else Path(name).stem for name in listed]
+        """The frames of a split, or `count` of them spread evenly."""
+        names = self.listed(split)
         if not names:
-            raise FileError(f"{path} lists no frames")
+            raise FileError(f"{self.folder / split}.txt lists no frames")
         for name in names:
             self.files(name)
         names = list(dict.fromkeys(names))

@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from semseg_ros.errors import FileError, FrameError, SettingsError
+from semseg_ros.files import written_whole
 from semseg_ros.frame import check_image_size
-from semseg_ros.io.files import written_whole
 from semseg_ros.kernels import Array
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "WEBP")
@@ -84,6 +84,8 @@ def _pixels(source: Path | BytesIO, name: str, keep_indices: bool = False) -> Ar
             image.load()  # NumPy before 1.23 would swallow a decoding error.
             if image.mode.startswith("I;16") or (image.mode == "I" and image.format != "TIFF"):
                 return np.array(image).astype(np.uint16, copy=False)
+            if keep_indices and image.mode == "1":
+                return np.array(image.convert("L")) // 255
             if image.mode in ("RGB", "L", "I", "F") or (keep_indices and image.mode == "P"):
                 return np.array(image)
             return np.array(image.convert("RGB"))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from semseg_ros.errors import FileError, ModelError
+from semseg_ros.files import user_path, written_whole
 from semseg_ros.io.archives import read_arrays
-from semseg_ros.io.files import written_whole
 from semseg_ros.io.resources import models_folder
 from semseg_ros.kernels import Array
 
@@ -26,7 +26,7 @@ def find_model(name: str | Path) -> Path:
     """The file of a shipped model's name, or the path itself."""
     if str(name).lower() in shipped_models():
         return models_folder() / f"{str(name).lower()}.npz"
-    path = Path(name).expanduser()
+    path = user_path(name)
     if not path.is_file():
         raise ModelError(
             f"there is no model {str(name)!r}: give a model file or one of "

@@ -10,8 +10,8 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
 from semseg_ros.errors import FileError
+from semseg_ros.files import parse_yaml, read_text, written_whole
 from semseg_ros.io.dataset import NYU
-from semseg_ros.io.files import parse_yaml, read_text, written_whole
 from semseg_ros.io.images import write_image
 from semseg_ros.io.resources import models_folder
 from semseg_ros.progress import Progress
@@ -22,7 +22,7 @@ VALID = np.s_[44:471, 40:601]
 
 def convert_nyu(labelled: Path, splits: Path, folder: Path) -> None:
     """From `nyu_depth_v2_labeled.mat` and `splits.mat` to a new `folder`."""
-    if folder.exists():
+    if folder.is_file() or any(folder.glob("*")):
         raise FileError(f"{folder} exists already: name a new folder")
     try:
         numbers = loadmat(str(splits))

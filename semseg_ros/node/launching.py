@@ -5,10 +5,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from semseg_ros.errors import SettingsError
+from semseg_ros.files import user_path
 from semseg_ros.io.resources import config_folder
 from semseg_ros.streams.presets import read_parameters, read_preset
 from semseg_ros.streams.topic_options import OPTIONS, flag
@@ -50,13 +50,13 @@ def plan(given: Mapping[str, str]) -> Plan:
     parameters = read_parameters(config_folder() / "semseg.yaml")
     parameters.update(preset.parameters if camera or not bag else {})
     if values["params_file"]:
-        parameters.update(read_parameters(Path(values["params_file"]).expanduser()))
+        parameters.update(read_parameters(user_path(values["params_file"])))
     parameters.update({"model": values["model"]} if values["model"] else {})
     node: dict[str, Any] = {"package": "semseg_ros", "name": "semseg", "output": "screen"}
     if bag:
         options = [word for name, topic in named.items() for word in (flag(name), topic)]
         options += ["--loop"] if _is_true(values, "loop") else []
-        node.update(executable="semseg_replay", arguments=[str(Path(bag).expanduser()), *options])
+        node.update(executable="semseg_replay", arguments=[str(user_path(bag)), *options])
     else:
         remappings, implied = _inputs({**preset.topics, **named})
         parameters.update(implied)

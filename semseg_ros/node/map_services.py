@@ -1,6 +1,5 @@
 """The map's topic and its services."""
 
-from pathlib import Path
 from typing import Any
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
@@ -9,13 +8,14 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from semseg_ros.errors import SemsegError
+from semseg_ros.files import user_path
 from semseg_ros.streams import topics
 from semseg_ros.streams.mapping import MapKeeper
 from semseg_ros.streams.settings import StreamSettings
 
 
 def serve_map(node: Node, keeper: MapKeeper, publisher: Any, settings: StreamSettings) -> None:
-    path = Path(settings.map_file).expanduser().absolute()
+    path = user_path(settings.map_file).absolute()
 
     def publish() -> None:
         if keeper.changed and publisher.get_subscription_count():

@@ -130,7 +130,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
                 segmenter.warm_up(self._log_compiling)
                 self._labeller.segmenter = segmenter
                 self._announce_model()
-        except SemsegError as error:
+        except (SemsegError, OSError) as error:
             self.get_logger().warning(f"Nothing was changed: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = settings

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semseg_ros.features.appearance import WIDTH
+from semseg_ros.features.backbone.weights import WIDTH
 from semseg_ros.features.description import Description
 from semseg_ros.features.head import Head, fit_head
 from semseg_ros.forest.growing import class_weights

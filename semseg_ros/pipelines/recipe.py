@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from semseg_ros.crf.mean_field import Widths
 from semseg_ros.features.appearance import AppearanceSettings
 from semseg_ros.features.description import FrontEndSettings
 from semseg_ros.features.head import HeadSettings
@@ -21,11 +22,11 @@ PipelineName = Annotated[
 class DenseCrfSettings(Settings):
     iterations: int = Field(default=3, ge=1, le=20)
     # Kernel widths: metres, radians, metres, CIELAB L, CIELAB a and b.
-    smoothness_range: float = Field(default=0.2, ge=0.01)
-    normal: float = Field(default=0.05, ge=0.01)
-    appearance_range: float = Field(default=1.0, ge=0.01)
-    lightness: float = Field(default=12.0, ge=0.1)
-    chroma: float = Field(default=3.0, ge=0.1)
+    smoothness_range: float = Field(default=Widths.smoothness_range, ge=0.01)
+    normal: float = Field(default=Widths.normal, ge=0.01)
+    appearance_range: float = Field(default=Widths.appearance_range, ge=0.01)
+    lightness: float = Field(default=Widths.lightness, ge=0.1)
+    chroma: float = Field(default=Widths.chroma, ge=0.1)
     # The hand-set Potts weights, where learning starts.
     smoothness_weight: float = Field(default=1.0, ge=0)
     appearance_weight: float = Field(default=1.0, ge=0)

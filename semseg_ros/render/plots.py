@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from semseg_ros.errors import FileError
-from semseg_ros.io.files import written_whole
+from semseg_ros.files import written_whole
 from semseg_ros.kernels import Array
 
 

@@ -20,6 +20,7 @@ from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.scene.tracks import Tracker
 from semseg_ros.scene.voxels import VoxelPool
 
+MAX_RANGE = 5.0  # Depth beyond this is too noisy to fuse.
 MAX_COORDINATE = 10_000.0  # m; float32 still resolves a millimetre there
 _NEW_VIEW = 0.05, math.radians(3)  # how far the camera moves or turns before its votes count anew
 # Every frame votes. A look, which clears space and finds objects, costs more and can wait.
@@ -39,7 +40,7 @@ class SemanticMap:
         frame_id: str = "map",
         voxel_size: float = 0.05,
         max_megabytes: float = 256,
-        max_range: float = 5.0,
+        max_range: float = MAX_RANGE,
     ) -> None:
         _check_range("the map's voxel size", voxel_size, 0.02, 1.0, "m")
         _check_range("the map's memory", max_megabytes, 1, 16_000, "MB")

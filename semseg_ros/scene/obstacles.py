@@ -32,6 +32,6 @@ def find_obstacles(
     free = np.zeros(UNLABELLED + 1, bool)
     free[: len(classes)] = [name.casefold() in free_names for name in classes]
     # A model that knows no floor gives it some other class, so only heights can tell.
-    free |= not free.any()
+    free |= not (free_names - {"ceiling"}) & {name.casefold() for name in classes}
     free[UNLABELLED] = True
     return ((heights > clearance) & (heights <= robot_height)) | (measured & ~free[labels])

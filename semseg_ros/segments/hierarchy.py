@@ -13,6 +13,8 @@ from semseg_ros.segments.slic import SlicSettings, superpixels
 from semseg_ros.segments.supervoxels import SupervoxelSettings, supervoxels
 from semseg_ros.settings import Settings
 
+MAX_SEGMENTS = 2000  # Relating segments is quadratic. Only shattered depth gives this many.
+
 
 class SegmentSettings(Settings):
     supervoxels: SupervoxelSettings = Field(default_factory=SupervoxelSettings)
@@ -51,6 +53,8 @@ def build_segments(voxels: Voxels, settings: SegmentSettings) -> Segments:
         of_voxel, count = superpixels(voxels, settings.slic)
     else:
         of_voxel, count = supervoxels(voxels, settings.supervoxels)
+    if count > MAX_SEGMENTS:
+        of_voxel, count = _largest(of_voxel, count), MAX_SEGMENTS
     means, edges = summarise(of_voxel, count)
     patch_means, patch_segments = means, np.arange(count, dtype=np.int32)
     if settings.merge:
@@ -66,3 +70,11 @@ def build_segments(voxels: Voxels, settings: SegmentSettings) -> Segments:
     return Segments(
         of_voxel, means, edges, np.column_stack(levels), regions, patch_means, patch_segments
     )
+
+
+def _largest(of_voxel: Array, count: int) -> Array:
+    """Keep the MAX_SEGMENTS largest segments. The others become specks."""
+    sizes = np.bincount(of_voxel[of_voxel >= 0], minlength=count)
+    numbers = np.full(count + 1, -1, np.int32)
+    numbers[np.argsort(-sizes, kind="stable")[:MAX_SEGMENTS]] = np.arange(MAX_SEGMENTS)
+    return numbers[of_voxel]

@@ -4,10 +4,10 @@ import numpy as np
 
 from semseg_ros.errors import FrameError, StreamError
 from semseg_ros.frame import Camera, Frame
+from semseg_ros.geometry.cloud_frame import CloudFrame
 from semseg_ros.geometry.registration import register_depth
 from semseg_ros.kernels import Array
 from semseg_ros.streams import topics
-from semseg_ros.streams.cloud_frame import CloudFrame
 from semseg_ros.streams.decoding import decode_color, decode_depth, decode_points
 from semseg_ros.streams.health import Health
 from semseg_ros.streams.inputs import FILE_PARAMETERS, Capture, Inputs

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from semseg_ros.errors import SemsegError, StreamError
+from semseg_ros.files import user_path
 from semseg_ros.io.calibration import Calibration, read_calibration
 from semseg_ros.streams import topics
 from semseg_ros.streams.health import Health
@@ -48,7 +48,7 @@ class Inputs:
         self._refusals: dict[str, str] = {}
         self._last_info: dict[str, tuple[object, ...]] = {}
         self.calibrations: dict[str, Calibration] = {
-            name: read_calibration(Path(getattr(settings, parameter)).expanduser())
+            name: read_calibration(user_path(getattr(settings, parameter)))
             for name, parameter in FILE_PARAMETERS.items()
             if getattr(settings, parameter)
         }

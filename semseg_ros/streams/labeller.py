@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from semseg_ros.errors import SemsegError, SettingsError
+from semseg_ros.files import user_path
 from semseg_ros.forest.forest import Pruning
 from semseg_ros.frame import Camera, Frame, Ground
 from semseg_ros.geometry.registration import register_depth
@@ -33,7 +33,7 @@ _GROUND_ORIGINS: dict[Any, str] = {
 
 def load_segmenter(settings: StreamSettings) -> Segmenter:
     """The model that the settings name, checked against the classes that they name."""
-    backbone = Path(settings.backbone).expanduser() if settings.backbone else None
+    backbone = user_path(settings.backbone) if settings.backbone else None
     pruning = Pruning(settings.trees or None, settings.tree_depth or None)
     segmenter = Segmenter.load(settings.model, settings.threads, backbone, pruning=pruning)
     known = {name.casefold() for name in segmenter.classes}

@@ -1,13 +1,15 @@
 """The semantic map of a stream: loading, fusing, publishing and saving it from any thread."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
-from semseg_ros.errors import SettingsError
-from semseg_ros.io.maps import load_map, save_map
+from semseg_ros.errors import SemsegError, SettingsError
+from semseg_ros.files import user_path
 from semseg_ros.kernels import Array
-from semseg_ros.scene.map import SemanticMap
+from semseg_ros.scene.map import MAX_RANGE, SemanticMap
+from semseg_ros.scene.map_files import load_map, save_map
 from semseg_ros.scene.objects import SceneObject
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.streams import clouds
@@ -47,7 +49,8 @@ class MapKeeper:
     def rewind(self) -> None:
         """Go back to the map that the stream began with."""
         self.reset()
-        with self._lock:
+        # After a change to a model with other classes, the saved map no longer fits.
+        with self._lock, suppress(SemsegError):
             self._map = self._first_map(self._map.classes, self._map.colors)
 
     def save(self, path: Path) -> int:
@@ -64,15 +67,21 @@ class MapKeeper:
         cloud = clouds.records(points, colors[labels], labels, confidence)
         return serialize(clouds.point_cloud(header(self._stamp, self._settings.map_frame), cloud))
 
+    @property
+    def _range(self) -> float:
+        return min(self._settings.max_range, MAX_RANGE)
+
     def _empty_map(self, classes: Sequence[str], colors: Array) -> SemanticMap:
         frame_id, voxel_size = self._settings.map_frame, self._settings.map_voxel
-        return SemanticMap(classes, colors, frame_id=frame_id, voxel_size=voxel_size)
+        return SemanticMap(
+            classes, colors, frame_id=frame_id, voxel_size=voxel_size, max_range=self._range
+        )
 
     def _first_map(self, classes: Sequence[str], colors: Array) -> SemanticMap:
         path, frame_id = self._settings.load_map, self._settings.map_frame
         if not path:
             return self._empty_map(classes, colors)
-        loaded = load_map(Path(path).expanduser())
+        loaded = load_map(user_path(path), max_range=self._range)
         if loaded.frame_id != frame_id:
             raise SettingsError(
                 f"{path} is in the frame {loaded.frame_id!r} but map_frame is {frame_id!r}: "

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from semseg_ros.errors import FileError, SettingsError
-from semseg_ros.io.files import parse_yaml, read_text
+from semseg_ros.files import parse_yaml, read_text
 from semseg_ros.io.resources import config_folder
 
 

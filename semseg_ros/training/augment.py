@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from semseg_ros.frame import Camera, Frame, Ground
 from semseg_ros.geometry.ground import estimate_ground
 from semseg_ros.geometry.voxels import build_voxels
-from semseg_ros.io.dataset import NO_LABEL, Labelled
+from semseg_ros.io.class_table import NO_LABEL
+from semseg_ros.io.dataset import Labelled
 from semseg_ros.kernels import Array, kernel
 
 DISPARITY_STEP = 0.00285  # Of 1 / depth, for a Kinect or an Xtion.

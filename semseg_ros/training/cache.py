@@ -21,6 +21,8 @@ _CODE = (
     "features/**/*.py",
     "pipelines/base.py",
     "pipelines/beliefs.py",
+    "forest/growing.py",
+    "io/dataset.py",
     "io/images.py",
     "training/augment.py",
     "training/examples.py",

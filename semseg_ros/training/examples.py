@@ -12,8 +12,8 @@ from semseg_ros.features.appearance import over_regions, pool_patches
 from semseg_ros.features.description import Description, FrontEndSettings, describe
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.geometry.voxels import build_voxels
-from semseg_ros.io.class_table import LabelSet
-from semseg_ros.io.dataset import NO_LABEL, Dataset, Labelled
+from semseg_ros.io.class_table import NO_LABEL, LabelSet
+from semseg_ros.io.dataset import Dataset, Labelled
 from semseg_ros.kernels import Array, Workers
 from semseg_ros.pipelines.base import Example
 from semseg_ros.pipelines.recipe import Recipe

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from semseg_ros.errors import SettingsError
-from semseg_ros.io.files import parse_yaml, read_text
+from semseg_ros.files import parse_yaml, read_text
 from semseg_ros.io.resources import models_folder
 from semseg_ros.pipelines.recipe import Recipe
 

@@ -56,8 +56,9 @@ def train(
     seen = [e for e in examples if not unseen(e) and e.variant < recipe.variants]
     if not held_out or len({example.frame for example in seen}) < MIN_FRAMES:
         raise FileError(
-            f"{dataset.folder} has too few frames with depth and labels of the column "
-            f"{label_set.name!r}: training needs {MIN_FRAMES}, and one more for validation"
+            f"{dataset.folder} has too few frames: of {len(names)}, {len(validation)} are for "
+            f"validation. Training needs 1 of those and {MIN_FRAMES} others, each with depth and "
+            f"labels of the column {label_set.name!r}"
         )
     beliefs = None
     if recipe.head:
@@ -93,6 +94,11 @@ def _choose_frames(dataset: Dataset, count: int | None) -> tuple[list[str], set[
     """All frames to use, and those of them to hold out: `val.txt`, or else the last fifth."""
     listed = dataset.split("val") if dataset.has_split("val") and not count else []
     names = list(dict.fromkeys(dataset.split("train", count) + listed))
+    if dataset.has_split("test") and (leaked := sorted(set(names) & set(dataset.listed("test")))):
+        raise FileError(
+            f"{dataset.folder}: the frame {leaked[0]!r} is in test.txt but would be trained on; "
+            "take it out of train.txt and val.txt, or out of test.txt"
+        )
     return names, set(listed or names[len(names) * 4 // 5 :])
 
 

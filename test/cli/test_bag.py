@@ -22,8 +22,8 @@ from support.messages import (
 
 from semseg_ros import Segmenter
 from semseg_ros.cli import main
-from semseg_ros.io.maps import load_map
 from semseg_ros.render.room import Room, drive
+from semseg_ros.scene.map_files import load_map
 from semseg_ros.streams import topics
 from semseg_ros.streams.messages import stamp_of
 from semseg_ros.streams.settings import StreamSettings

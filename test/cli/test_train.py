@@ -104,3 +104,10 @@ def test_bench_lists_each_stage(capsys):
     assert semseg("bench", "--frames", 2, "--size", 160, 120) == 0
     printed = capsys.readouterr().out
     assert all(stage in printed for stage in ("voxels", "features", "classifier", "total"))
+
+
+def test_training_on_a_test_frame_is_refused(rooms, tmp_path, capsys):
+    rooms = shutil.copytree(rooms, tmp_path / "rooms")
+    (rooms / "val.txt").write_text("13")
+    assert semseg("train", "3def", rooms, "-o", tmp_path / "m.npz") == 1
+    assert "'13' is in test.txt" in capsys.readouterr().err

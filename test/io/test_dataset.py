@@ -6,9 +6,9 @@ import pytest
 from scipy.io import savemat
 
 from semseg_ros import SemsegError
+from semseg_ros.files import parse_yaml
 from semseg_ros.io.class_table import read_label_set
 from semseg_ros.io.dataset import Dataset
-from semseg_ros.io.files import parse_yaml
 from semseg_ros.io.nyu import convert_nyu
 from semseg_ros.io.resources import models_folder
 

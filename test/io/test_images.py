@@ -93,3 +93,8 @@ def test_a_failed_write_leaves_nothing(tmp_path):
     with pytest.raises(FileError, match=r"\.png"):
         write_image(tmp_path / "a.what", RGB)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_one_bit_mask_holds_the_ids_0_and_1(tmp_path):
+    Image.fromarray(np.array([[False, True]])).save(tmp_path / "mask.png")
+    assert read_labels(tmp_path / "mask.png").tolist() == [[0, 1]]

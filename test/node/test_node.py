@@ -19,10 +19,10 @@ from support.messages import (
 
 from semseg_ros import Camera, Frame
 from semseg_ros.io.images import read_color, read_depth, read_labels
-from semseg_ros.io.maps import load_map
 from semseg_ros.io.resources import config_folder
 from semseg_ros.render.palette import NYU13
 from semseg_ros.render.room import Room
+from semseg_ros.scene.map_files import load_map
 from semseg_ros.streams import topics
 from semseg_ros.streams.messages import SECOND, stamp_of
 from semseg_ros.streams.settings import StreamSettings

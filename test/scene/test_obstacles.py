@@ -36,3 +36,7 @@ def test_nothing_but_holes_is_left_out_while_the_ground_is_a_guess(source):
 
 def test_heights_alone_decide_for_a_model_that_knows_no_floor():
     assert [is_marked(height, 0, classes=["thing"]) for height in (0, 0.5)] == [False, True]
+
+
+def test_a_known_ceiling_does_not_make_an_unknown_floor_an_obstacle():
+    assert not is_marked(0, 0, classes=["carpet", "ceiling"])

@@ -98,3 +98,10 @@ def test_regional_merging_ends_a_slow_drift():
     drift = row_of_patches(*({6: 10 * i} for i in range(10)))
     assert merge_segments(*drift, MergeSettings(regional=False))[1] == 1
     assert merge_segments(*drift, MergeSettings())[1] > 2
+
+
+def test_shattered_depth_gives_a_bounded_number_of_segments():
+    rows, columns = np.indices((480, 640)) // 8
+    voxels = build_voxels(plain(0.5 + (rows + columns) % 2))
+    segments = build_segments(voxels, SegmentSettings())
+    assert segments.count == segments.of_voxel.max() + 1 == 2000

@@ -19,7 +19,7 @@ _EXTRA = ("onnxruntime", "onnx", "safetensors", "huggingface_hub")
 
 
 class Backbone:
-    """The first `blocks` blocks of DINOv2-small. Several threads may use it at once.
+    """DINOv2-small, as far as its last tap. Several threads may use it at once.
 
     - patches: about how many 14-pixel patches an image is resized to; 391 is 23x17 for VGA.
     - taps: the blocks, counted from 1, whose outputs are returned.
@@ -30,14 +30,13 @@ class Backbone:
     def __init__(
         self,
         patches: int = 391,
-        blocks: int = BLOCKS,
         taps: Sequence[int] = (BLOCKS,),
         int8: bool = True,
         threads: int = 2,
         folder: str | Path | None = None,
         sha256: str | None = None,
     ) -> None:
-        _check_settings(patches, blocks, taps, threads)
+        _check_settings(patches, taps, threads)
         _import_extra()
         from semseg_ros.features.backbone import network, session
 
@@ -77,13 +76,11 @@ def _resample(table: Array, rows: int, columns: int) -> Array:
     return np.stack(planes, axis=-1).reshape(1, -1, WIDTH)
 
 
-def _check_settings(patches: int, blocks: int, taps: Sequence[int], threads: int) -> None:
+def _check_settings(patches: int, taps: Sequence[int], threads: int) -> None:
     if not 1 <= patches <= MAX_PATCHES:
         raise SettingsError(f"patches is {patches}: give 1 to {MAX_PATCHES}")
-    if not 1 <= blocks <= BLOCKS:
-        raise SettingsError(f"blocks is {blocks}: give 1 to {BLOCKS}")
-    if not taps or len(set(taps)) < len(taps) or not all(1 <= tap <= blocks for tap in taps):
-        raise SettingsError(f"taps is {list(taps)}: list blocks from 1 to {blocks}, each once")
+    if not taps or len(set(taps)) < len(taps) or not all(1 <= tap <= BLOCKS for tap in taps):
+        raise SettingsError(f"taps is {list(taps)}: list blocks from 1 to {BLOCKS}, each once")
     if threads < 1:
         raise SettingsError(f"threads is {threads}: give 1 or more")
 

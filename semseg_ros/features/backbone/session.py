@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from semseg_ros.errors import FileError
 from semseg_ros.features.backbone import network
 from semseg_ros.features.backbone.weights import Weights
-from semseg_ros.io.files import written_whole
+from semseg_ros.files import written_whole
 
 GRAPH_VERSION = 1  # Raise it with any change to what `network.build` writes.
 

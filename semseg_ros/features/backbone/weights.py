@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from semseg_ros.errors import ModelError
+from semseg_ros.files import user_path
 from semseg_ros.kernels import Array
 
 REPOSITORY = "facebook/dinov2-small"
@@ -28,7 +29,7 @@ class Weights:
     """A safetensors file with the expected hash, from `folder` or else from Hugging Face."""
 
     def __init__(self, folder: str | Path | None, sha256: str) -> None:
-        self.path = _in_folder(Path(folder).expanduser()) if folder else _from_hub()
+        self.path = _in_folder(user_path(folder)) if folder else _from_hub()
         found = _sha256(self.path)
         if found != sha256.lower():
             fix = _OFFLINE_FIX if folder else f"run `{_DOWNLOAD} --force-download`"

@@ -90,11 +90,10 @@ def test_threads_change_nothing(small_backbone):
     [
         {"patches": 0},
         {"patches": 10**6},
-        {"blocks": 13},
         {"taps": ()},
         {"taps": (0,)},
         {"taps": (3, 3)},
-        {"taps": (12,), "blocks": 9},
+        {"taps": (13,)},
         {"threads": 0},
     ],
 )

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from semseg_ros.errors import FileError
-from semseg_ros.io.maps import load_map, save_map
 from semseg_ros.render.room import Room
 from semseg_ros.scene.map import SemanticMap
+from semseg_ros.scene.map_files import load_map, save_map
 
 
 @pytest.fixture(scope="module")

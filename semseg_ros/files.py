@@ -1,5 +1,6 @@
 """Reading text and writing files whole."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,12 @@ class _Loader(yaml.SafeLoader):
             if count > 1:
                 raise ValueError(f"{name!r} is given twice; keep one")
         return super().construct_mapping(node, deep)
+
+
+def user_path(text: str | Path) -> Path:
+    """A path as a user typed it, with `~` for home."""
+    # pathlib's own raises on `~typo/file`, which is only a file that is not there.
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def read_text(path: Path) -> str:

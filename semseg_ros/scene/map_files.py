@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from semseg_ros.errors import FileError, SettingsError
+from semseg_ros.files import written_whole
 from semseg_ros.io.archives import read_arrays
-from semseg_ros.io.files import written_whole
 from semseg_ros.kernels import Array
-from semseg_ros.scene.map import MAX_COORDINATE, SemanticMap
+from semseg_ros.scene.map import MAX_COORDINATE, MAX_RANGE, SemanticMap
 from semseg_ros.scene.tracks import MAX_TRACKS, Track
 
 VERSION = 1
@@ -59,7 +59,7 @@ def save_map(semantic_map: SemanticMap, path: Path) -> None:
         )
 
 
-def load_map(path: Path, max_megabytes: float = 256, max_range: float = 5.0) -> SemanticMap:
+def load_map(path: Path, max_megabytes: float = 256, max_range: float = MAX_RANGE) -> SemanticMap:
     """A saved map, ready to take more frames."""
     arrays = read_arrays(path, "map", max_megabytes)
     _check(arrays, path)
