@@ -13,7 +13,9 @@ Self = TypeVar("Self", bound="Settings")
 class Settings(BaseModel):
     """Frozen, range-checked values. Unknown names are refused; letter case is ignored."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

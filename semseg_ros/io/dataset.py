@@ -36,7 +36,7 @@ class DatasetSettings(Settings):
     fy: float = Field(gt=0)
     cx: float
     cy: float
-    depth_scale: float = Field(default=1000, gt=0)  # Units of a 16-bit depth image in a metre.
+    depth_scale: float | None = Field(default=None, gt=0)  # Units a metre; see `read_depth`.
     camera_height: float | None = Field(
         default=None, gt=0, le=20
     )  # Rough; the same for all frames.

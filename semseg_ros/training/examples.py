@@ -11,6 +11,7 @@ import numpy as np
 from semseg_ros.features.appearance import over_regions, pool_patches
 from semseg_ros.features.description import Description, FrontEndSettings, describe
 from semseg_ros.frame import UNLABELLED
+from semseg_ros.geometry.ground import estimate_ground
 from semseg_ros.geometry.voxels import build_voxels
 from semseg_ros.io.class_table import NO_LABEL, LabelSet
 from semseg_ros.io.dataset import Dataset, Labelled
@@ -22,7 +23,7 @@ from semseg_ros.segments.hierarchy import build_segments
 from semseg_ros.training.augment import vary
 from semseg_ros.training.cache import Cache
 
-USUAL_HEIGHT = 1.2  # Where the dataset gives none.
+FALLBACK_HEIGHT = 1.2  # For a dataset that gives none and never shows a floor.
 
 
 class ExampleSource:
@@ -35,7 +36,7 @@ class ExampleSource:
         backbone: Path | None = None,
     ) -> None:
         self.dataset, self.label_set, self.recipe = dataset, label_set, recipe
-        self.usual_height = dataset.settings.camera_height or USUAL_HEIGHT
+        self.usual_height = dataset.settings.camera_height or _median_height(dataset)
         self.backbone = recipe.appearance.backbone(1, backbone) if recipe.appearance else None
         self._front_end = FrontEndSettings(segments=recipe.segments, features=recipe.features)
         self._cache = cache
@@ -53,7 +54,8 @@ class ExampleSource:
         files = [path.resolve() for path in self.dataset.files(name)]
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         recipe = self.recipe
-        return stamps, self.dataset.settings, recipe.seed, self._front_end, recipe.appearance
+        data = stamps, self.dataset.settings, self.usual_height
+        return data, recipe.seed, self._front_end, recipe.appearance
 
     def _variants(self, index: int, name: str) -> list[Example]:
         recipe, classes = self.recipe, len(self.label_set.classes)
@@ -113,3 +115,10 @@ class ExampleSource:
         segments = build_segments(voxels, self.recipe.segments)
         truth = self.label_set.lookup[voxels.sample(labels, NO_LABEL)]
         return replace(description, voxels=voxels, segments=segments), truth
+
+
+def _median_height(dataset: Dataset) -> float:
+    frames = (dataset.read(name).frame for name in dataset.split("train", 40))
+    grounds = [estimate_ground(build_voxels(frame), None, FALLBACK_HEIGHT) for frame in frames]
+    heights = [ground.height for ground in grounds if ground.source == "floor"]
+    return round(float(np.median(heights or FALLBACK_HEIGHT)), 2)

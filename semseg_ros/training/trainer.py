@@ -80,7 +80,7 @@ def train(
         classes=label_set.classes,
         colors=class_colors(label_set.classes).tolist(),
         features=seen[0].description.names,
-        usual_height=dataset.settings.camera_height or _median_height(seen, source.usual_height),
+        usual_height=source.usual_height,
         sharpness=sharpness,
         dataset=dataset.settings.name,
         credit=dataset.settings.credit,
@@ -100,11 +100,6 @@ def _choose_frames(dataset: Dataset, count: int | None) -> tuple[list[str], set[
             "take it out of train.txt and val.txt, or out of test.txt"
         )
     return names, set(listed or names[len(names) * 4 // 5 :])
-
-
-def _median_height(examples: Sequence[Example], otherwise: float) -> float:
-    grounds = [example.description.ground for example in examples if example.variant == 0]
-    return float(np.median([g.height for g in grounds if g.source == "floor"] or otherwise))
 
 
 def _calibrate(
