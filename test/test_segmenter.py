@@ -15,7 +15,16 @@ from semseg_ros.kernels import Workers
 from semseg_ros.render.room import Room, camera_pose
 
 FORESTS = ["3def", "rf_crf", "stacked"]
-MODELS = [*FORESTS, "3def_dino", "rf_crf_dino", "dino40"]
+# Pixel accuracy on twelve frames that the heads trained on: a fingerprint, not a score.
+PINNED = {
+    "3def": 83.2,
+    "rf_crf": 84.7,
+    "stacked": 79.0,
+    "3def_dino": 92.8,
+    "rf_crf_dino": 93.7,
+    "dino40": 85.8,
+}
+MODELS = list(PINNED)
 
 
 @cache
@@ -31,9 +40,6 @@ def test_shipped_models_keep_their_accuracy(data, name):
     dataset = Dataset(data / "nyuv2")
     tally, _ = evaluate(load(name, 1), dataset, dataset.split("val", 12), Workers(2))
     assert tally.summary()["pixel_accuracy"] == pytest.approx(PINNED[name], abs=0.7)
-
-
-PINNED = dict.fromkeys(MODELS, 0)
 
 
 @pytest.mark.parametrize("name", MODELS)
