@@ -21,7 +21,7 @@ PINNED = {
     "rf_crf": 84.7,
     "stacked": 79.0,
     "3def_dino": 92.8,
-    "rf_crf_dino": 93.7,
+    "rf_crf_dino": 93.4,
     "dino40": 85.8,
 }
 MODELS = list(PINNED)

@@ -28,6 +28,7 @@ from semseg_ros.streams.messages import SECOND, deserialize, header, serialize, 
 CAMERA_RATE = 30
 _PERIOD = SECOND // CAMERA_RATE
 _PATIENCE = 300  # s; the first start compiles kernels
+_PROFILE = str(config_folder() / "fastdds.xml")  # Without it, a third of the images are lost.
 _INPUTS = {"rgb/camera_info": CameraInfo, "rgb/image_raw": Image, "depth/image_raw": Image}
 
 
@@ -49,7 +50,8 @@ def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) ->
     os.environ.update(
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
         ROS_LOCALHOST_ONLY="1" if os.environ.get("ROS_DISTRO") == "humble" else "0",
-        FASTRTPS_DEFAULT_PROFILES_FILE=str(config_folder() / "fastdds.xml"),  # As a driver should.
+        FASTDDS_DEFAULT_PROFILES_FILE=_PROFILE,
+        FASTRTPS_DEFAULT_PROFILES_FILE=_PROFILE,  # Its name before Kilted.
         ROS_DOMAIN_ID=str(60 + os.getpid() % 40),
     )
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
+from support.scenes import recording
 
 from semseg_ros import Camera, Frame, Segmenter
 from semseg_ros.io.images import read_color, read_depth
@@ -37,15 +38,18 @@ def kitchen(data, segmenter):
 
 
 @pytest.mark.parametrize(
-    ("rgb", "depth", "scale", "places"),
+    ("model", "name", "places"),
     [
-        ("tum_desk/TUM_color.png", "tum_desk/TUM_depth.png", 5000, [(-0.6, 2.0), (0.55, 2.4)]),
-        ("robot_view/rgb_17.jpg", "robot_view/depth_17.png", 1000, [(0.3, 3.35), (0.9, 3.45)]),
+        ("3def", "tum_desk", [(-0.6, 2.0), (0.55, 2.4)]),
+        ("3def_dino", "tum_desk", [(-0.6, 2.0), (0.55, 2.4)]),
+        # 3def labels the second chair here `object`, so it cannot check that chair's box.
+        ("3def_dino", "robot_view", [(0.3, 3.35), (0.9, 3.45)]),
     ],
 )
-def test_each_real_chair_gets_one_box(data, segmenter, rgb, depth, scale, places):
-    images = read_color(data / "sensors" / rgb), read_depth(data / "sensors" / depth, scale)
-    objects = segmenter.segment(Frame(*images, Camera(525, 525, 319.5, 239.5))).objects()
+def test_each_real_chair_gets_one_box(data, model, name, places):
+    if "dino" in model:
+        pytest.importorskip("onnxruntime")
+    objects = Segmenter.load(model).segment(recording(data, name)).objects()
     chairs = [found.center[[0, 2]] for found in objects if found.name == "chair"]
     assert [sum(math.dist(chair, place) < 0.3 for chair in chairs) for place in places] == [1, 1]
 
