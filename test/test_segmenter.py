@@ -135,7 +135,7 @@ def test_any_frame_gets_a_consistent_result(name, frame):
     result = load(name).segment(frame)
     labelled = result.labels != 255
     assert result.labels.shape == frame.depth.shape
-    assert result.probabilities.sum(axis=2) == pytest.approx(labelled, abs=1e-3)
+    np.testing.assert_allclose(result.probabilities.sum(axis=2), labelled, atol=1e-3)
     assert (result.probabilities.argmax(axis=2) == result.labels)[labelled].all()
     assert (result.probabilities.max(axis=2) == result.confidence).all()
     assert "dino" in name or not labelled[frame.depth == 0].any()

@@ -14,6 +14,7 @@ from semseg_ros.segments.supervoxels import SupervoxelSettings, supervoxels
 from semseg_ros.settings import Settings
 
 MAX_SEGMENTS = 2000  # Relating segments is quadratic. Only shattered depth gives this many.
+MIN_SURFACE = 16  # Voxels in a whole frame. Fewer are stray readings.
 
 
 class SegmentSettings(Settings):
@@ -55,6 +56,8 @@ def build_segments(voxels: Voxels, settings: SegmentSettings) -> Segments:
         of_voxel, count = supervoxels(voxels, settings.supervoxels)
     if count > MAX_SEGMENTS:
         of_voxel, count = _largest(of_voxel, count), MAX_SEGMENTS
+    elif np.count_nonzero(of_voxel >= 0) < MIN_SURFACE:
+        of_voxel, count = np.full_like(of_voxel, -1), 0
     means, edges = summarise(of_voxel, count)
     patch_means, patch_segments = means, np.arange(count, dtype=np.int32)
     if settings.merge:
