@@ -67,11 +67,10 @@ class Description:
     def count(self) -> int:
         return self.segments.count
 
-    def stacked_features(self) -> Array:
-        """Sx(L*F): each segment's own features, then each of its parents'."""
-        levels = self.segments.levels
-        stacked = self.features.take(levels, axis=0).reshape(len(levels), -1)
-        return stacked.astype(np.float32, copy=False)
+
+def stack_levels(table: Array, levels: Array) -> Array:
+    """float32 Sx(L*F): the rows of an RxF table at each of a segment's L `levels`, side by side."""
+    return table.take(levels, axis=0).reshape(len(levels), -1).astype(np.float32, copy=False)
 
 
 def describe(

@@ -52,10 +52,6 @@ class Forest:
     def trees(self) -> int:
         return len(self.roots) - 1
 
-    @property
-    def entangled(self) -> bool:
-        return bool((self.nodes["kind"] != UNARY).any())
-
     def leaves(
         self,
         features: Array,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from semseg_ros.features.backbone.weights import WIDTH
-from semseg_ros.features.description import Description
+from semseg_ros.features.description import Description, stack_levels
 from semseg_ros.features.head import Head, fit_head
 from semseg_ros.forest.growing import class_weights
 from semseg_ros.kernels import Array, Workers
@@ -103,8 +103,8 @@ def _head_inputs(description: Description, recipe: Recipe) -> Array:
 def _gathered(levels: Array, features: Array, appearance: Array | None, recipe: Recipe) -> Array:
     """Features at every level; or, where there is appearance, that and the segment's own."""
     if appearance is None:
-        return features.take(levels, 0).reshape(len(levels), -1).astype(np.float32, copy=False)
-    looks = appearance.take(levels[:, recipe.appearance_levels], 0).reshape(len(levels), -1)
+        return stack_levels(features, levels)
+    looks = stack_levels(appearance, levels[:, recipe.appearance_levels])
     return np.concatenate([features[levels[:, 0]], looks], axis=1, dtype=np.float32)
 
 
