@@ -76,10 +76,12 @@ class Ground:
 
     def rotation(self) -> Array:
         """3x3 float32, from the optical frame to a level one: x forward, y left, z up."""
-        left = np.array([-1.0, 0.0, 0.0] if abs(self.up[0]) < 0.9 else [0.0, 1.0, 0.0])
-        left -= (left @ self.up) * self.up
-        left /= np.linalg.norm(left)
-        return np.array([np.cross(left, self.up), left, self.up], dtype=np.float32)
+        x, y, z = self.up.tolist()
+        # Forward is square to the image's x axis, or to its y axis if the camera lies on its side.
+        a, b, c = (0.0, z, -y) if abs(x) < 0.9 else (z, 0.0, -x)
+        a, b, c = (value / math.hypot(a, b, c) for value in (a, b, c))
+        left = y * c - z * b, z * a - x * c, x * b - y * a
+        return np.array([(a, b, c), left, (x, y, z)], np.float32)
 
 
 class Frame:

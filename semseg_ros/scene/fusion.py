@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from semseg_ros.frame import Camera
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.kernels import Array, Scalar, borrowing, inline
 from semseg_ros.scene.samples import Samples
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.scene.voxels import VoxelPool
@@ -49,7 +49,7 @@ def clear(
     return pool.voxels["owner"][slots[gone]]
 
 
-@kernel
+@borrowing
 def _gather(
     voxels: Array,
     slots: Array,
@@ -82,15 +82,12 @@ def _gather(
     return count
 
 
-@kernel
+@borrowing
 def _update(voxels: Array, probabilities: Array, hit: Array, sums: Array, view: int) -> None:
     classes = probabilities.shape[1]
     for entry in range(len(hit)):
-        slot, observed = hit[entry], 0
-        voxel = voxels[slot]
-        for label in range(classes):
-            if sums[entry, label] > sums[entry, observed]:
-                observed = label
+        slot = np.uint32(hit[entry])
+        voxel, observed = voxels[slot], _most_probable(sums, entry, classes)
         voxel.misses = 0
         if voxel.viewpoint != view:
             voxel.viewpoint, voxel.repeats = view, 0
@@ -107,16 +104,23 @@ def _update(voxels: Array, probabilities: Array, hit: Array, sums: Array, view: 
         share = (np.float32(1) - kept) / sums[entry, classes + 4]
         for axis in range(3):
             voxel.point[axis] = kept * voxel.point[axis] + share * sums[entry, classes + axis]
-        best, confidence = 0, np.float32(0)
         for label in range(classes):
             mean = kept * probabilities[slot, label] + share * sums[entry, label]
             probabilities[slot, label] = mean
-            if mean > confidence:
-                best, confidence = label, mean
-        voxel.label, voxel.confidence = best, confidence
+        voxel.label = _most_probable(probabilities, slot, classes)
+        voxel.confidence = probabilities[slot, voxel.label]
 
 
-@kernel
+@inline
+def _most_probable(table: Array, row: Scalar, classes: int) -> int:
+    best, highest = 0, table[row, 0]
+    for label in range(1, classes):
+        best = label if table[row, label] > highest else best
+        highest = max(highest, table[row, label])
+    return best
+
+
+@borrowing
 def _see_through(
     voxels: Array, slots: Array, to_camera: Array, k: Array, depth: Array, frame: int, gone: Array
 ) -> None:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.kernels import Array, borrowing, inline
+from semseg_ros.scene.groups import keep_groups, renumber, sums_of
 from semseg_ros.scene.kinds import SEAT_LENGTH
 from semseg_ros.scene.outlines import FAN, boxes_of, outlines_of
 from semseg_ros.scene.parts import find_parts, hidden_links
@@ -20,14 +21,13 @@ _SPLIT_ROUNDS = 3
 def group_samples(samples: Samples, kinds: Any, camera_height: float) -> tuple[Array, Array]:
     """The object of each sample (int32, flat; -1 for none) and each object's label."""
     points = samples.points.reshape(-1, 3)
-    parts, labels = find_parts(samples, kinds)
-    outlines = outlines_of(points, parts, len(labels))
+    groups, labels = find_parts(samples, kinds)
+    outlines = outlines_of(points, groups, len(labels))
     joined = np.arange(len(labels), dtype=np.int32)
-    links = hidden_links(samples, parts, labels)
+    links = hidden_links(samples, groups, labels)
     _join(outlines, labels, kinds.length[labels], kinds.stands[labels], links, joined)
+    renumber(groups, joined)
 
-    members = np.flatnonzero(parts >= 0)
-    points, groups = points.take(members, axis=0), joined.take(parts.take(members))
     outlines[joined != np.arange(len(labels))] = 0
     for _ in range(_SPLIT_ROUNDS):
         cut = _split(points, groups, outlines, kinds.length[labels], samples.spacing)
@@ -36,13 +36,12 @@ def group_samples(samples: Samples, kinds: Any, camera_height: float) -> tuple[A
         labels = np.append(labels, labels[cut])
         outlines = outlines_of(points, groups, len(labels))
 
-    areas = np.square(samples.depth.take(members) * samples.spacing)
-    areas *= samples.confidence.take(members)
-    kept = np.bincount(groups, areas, len(labels)) >= kinds.area[labels]
-    kept &= np.bincount(groups, minlength=len(labels)) >= _MIN_SAMPLES
+    weights = np.square(samples.depth) * samples.confidence
+    areas, sizes = sums_of(weights.ravel(), groups, len(labels))
+    kept = (areas * samples.spacing**2 >= kinds.area[labels]) & (sizes >= _MIN_SAMPLES)
     kept &= ~kinds.stands[labels] | (outlines[:, 0, FAN] + camera_height > _MIN_STANDING_HEIGHT)
-    parts[members] = np.where(kept, np.cumsum(kept) - 1, -1).take(groups)
-    return parts, labels[kept]
+    keep_groups(groups, kept)
+    return groups, labels[kept]
 
 
 def _split(
@@ -53,33 +52,52 @@ def _split(
     A group too long for its class is cut where it is lowest and thinnest, near where one such
     object would end. A class of no known length is cut where its skyline dips by over a half.
     """
-    boxes = boxes_of(outlines)
-    size = np.maximum(boxes.high - boxes.low, 1e-3)
-    too_long = size[:, 0] > max_lengths
+    axes, low, high, _ = boxes_of(outlines)
+    size = np.maximum(high - low, 1e-3)
     # Slices finer than the samples would show dips that are not there.
-    finest = 2 * spacing * np.linalg.norm(boxes.high, axis=1)
-    size[:, 0] = np.where(too_long, size[:, 0], np.maximum(size[:, 0], _SLICES * finest))
-    slices = np.empty(len(points), np.int32)
-    skyline = np.zeros((len(outlines), _SLICES))
-    counts = np.zeros((len(outlines), _SLICES))
-    _slice(points, groups, boxes.axes, boxes.low, size, slices, skyline, counts)
-    left = np.maximum.accumulate(skyline, axis=1)
-    right = np.maximum.accumulate(skyline[:, ::-1], axis=1)[:, ::-1]
-    dips = np.minimum(left, right) - skyline
-
-    pieces = np.maximum(2, np.round(size[:, 0] / (0.6 * max_lengths)))[:, None]
-    astray = np.abs((np.arange(_SLICES) + 1) / _SLICES * pieces - 1)
-    thinness = 1 - counts / np.maximum(counts.max(axis=1, keepdims=True), 1)
-    seen_dips = dips * (counts > 0)
-    at = np.where(too_long[:, None], dips + 0.5 * thinness - 2 * astray, seen_dips).argmax(axis=1)
-    dipping = np.isinf(max_lengths) & (seen_dips.max(axis=1) > 0.55) & (size[:, 2] > 0.08)
-    cut = np.flatnonzero(too_long | dipping)
+    finest = 2 * spacing * np.linalg.norm(high, axis=1)
+    size[:, 0] = np.maximum(size[:, 0], _SLICES * finest * (size[:, 0] <= max_lengths))
+    slices, cuts = np.empty(len(points), np.int32), np.empty(len(outlines), np.int32)
+    skyline, counts = np.zeros((2, len(outlines), _SLICES))
+    _slice(points, groups, axes, low, size, slices, skyline, counts)
+    _choose_cuts(skyline, counts, size, (high - low)[:, 0] / max_lengths, max_lengths, cuts)
+    cut = np.flatnonzero(cuts >= 0)
     for new, group in enumerate(cut.tolist(), len(outlines)):
-        groups[(groups == group) & (slices > at[group])] = new
+        groups[(groups == group) & (slices > cuts[group])] = new
     return cut
 
 
-@kernel
+@borrowing
+def _choose_cuts(
+    skyline: Array, counts: Array, size: Array, overrun: Array, max_lengths: Array, cuts: Array
+) -> None:
+    """The last slice that each group keeps, or -1 if it stays whole."""
+    for group in range(len(cuts)):
+        too_long = overrun[group] > 1
+        may_dip = np.isinf(max_lengths[group]) and size[group, 2] > 0.08
+        pieces = max(2, np.rint(overrun[group] / 0.6))
+        fullest = _highest(counts[group], 0, _SLICES)
+        cuts[group], best = -1, -np.inf if too_long else 0.55
+        for at in range(_SLICES if too_long or may_dip else 0):
+            line = skyline[group]
+            dip = min(_highest(line, 0, at + 1), _highest(line, at, _SLICES)) - line[at]
+            merit = dip * (counts[group, at] > 0)
+            if too_long:
+                astray = abs((at + 1) / _SLICES * pieces - 1)
+                merit = dip + 0.5 * (1 - counts[group, at] / fullest) - 2 * astray
+            if merit > best:
+                cuts[group], best = at, merit
+
+
+@inline
+def _highest(values: Array, start: int, end: int) -> float:
+    highest = 0.0
+    for i in range(start, end):
+        highest = max(highest, values[i])
+    return highest
+
+
+@borrowing
 def _slice(
     points: Array,
     groups: Array,
@@ -92,6 +110,8 @@ def _slice(
 ) -> None:
     for i in range(len(points)):
         group = groups[i]
+        if group < 0:
+            continue
         along = points[i, 0] * axes[group, 0, 0] + points[i, 1] * axes[group, 1, 0]
         at = min(max(int((along - low[group, 0]) / size[group, 0] * _SLICES), 0), _SLICES - 1)
         slices[i] = at
@@ -100,7 +120,7 @@ def _slice(
         skyline[group, at] = max(skyline[group, at], height)
 
 
-@kernel
+@borrowing
 def _join(
     outlines: Array, labels: Array, max_lengths: Array, stands: Array, links: Array, joined: Array
 ) -> None:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.kernels import Array, borrowing
 from semseg_ros.scene.grouping import group_samples
+from semseg_ros.scene.groups import sums_of
 from semseg_ros.scene.kinds import kinds_of
 from semseg_ros.scene.outlines import Boxes, boxes_of, outlines_of
 
@@ -69,7 +70,7 @@ class Members(NamedTuple):
     """The points of some objects, on axes with z up."""
 
     points: Array  # float32 Nx3
-    groups: Array  # int32 N, which object each belongs to
+    groups: Array  # int32 N, which object each belongs to; -1 for none
     level: Array  # bool N, whether the surface is horizontal there
     confidence: Array
 
@@ -78,19 +79,14 @@ def find_objects(result: Segmentation) -> list[SceneObject]:
     """The objects in a frame, in its optical frame."""
     samples = result.samples
     groups, labels = group_samples(samples, kinds_of(result.classes), result.ground.height)
-    inside = np.flatnonzero(groups >= 0)
-    members = Members(
-        samples.points.reshape(-1, 3).take(inside, axis=0),
-        groups.take(inside),
-        samples.level.take(inside),
-        samples.confidence.take(inside),
-    )
+    points = samples.points.reshape(-1, 3)
+    members = Members(points, groups, samples.level.ravel(), samples.confidence.ravel())
     stations = np.full((len(labels), 3), (0, 0, -result.ground.height))
     ids = range(len(labels))
-    return describe(members, ids, labels, stations, result.classes, samples.rotation.T)
+    return box_up(members, ids, labels, stations, result.classes, samples.rotation.T)
 
 
-def describe(
+def box_up(
     members: Members,
     ids: Sequence[int],
     labels: Array,
@@ -115,7 +111,7 @@ def describe(
     lowest_shelves = np.where(has_top, tops.low[:, 2], boxes.low[:, 2])
     _find_carriers(boxes.axes, boxes.low, boxes.high, centers, lowest_shelves, carriers)
     carriers[on_floor] = -1
-    scores = np.bincount(members.groups, members.confidence) / np.bincount(members.groups)
+    scores = np.divide(*sums_of(members.confidence, members.groups, len(labels)))
     sizes, top_sizes = np.maximum(boxes.high - boxes.low, _MIN_SIZE), tops.high - tops.low
     centers, axes, heights = centers @ rotation.T, rotation @ boxes.axes, tops.low[:, 2] - floors
     names = [classes[label] for label in labels.tolist()]
@@ -156,26 +152,50 @@ def _tops(
 ) -> tuple[Boxes, Array]:
     """Each object's largest level surface as a flat box, and whether it counts as a top."""
     count = len(labels)
-    level = np.flatnonzero(members.level & kinds.has_top[labels].take(members.groups))
-    points, groups = members.points.take(level, axis=0), members.groups.take(level)
-    layers = np.clip((points[:, 2] - floors[groups]) / _LAYER, 0, _LAYERS - 1).astype(np.int32)
-    votes = np.bincount(groups * _LAYERS + layers, minlength=count * _LAYERS).reshape(count, -1)
-    votes[:, : int(_RESTING / _LAYER)] = 0
-    best = (votes[:, :-2] + votes[:, 1:-1] + votes[:, 2:]).argmax(axis=1) + 1
-    on_top = np.abs(layers - best[groups]) <= 1
-    points, groups = points[on_top], groups[on_top]
-    tops = boxes_of(outlines_of(points, groups, count), boxes.direction)
-    sizes = np.bincount(groups, minlength=count)
-    heights = np.bincount(groups, points[:, 2], count) / np.maximum(sizes, 1)
+    votes, on_top = np.zeros((count, _LAYERS), np.int32), np.empty_like(members.groups)
+    rises, fullest = np.ascontiguousarray(members.points[:, 2]), np.zeros(count, np.int32)
+    rules = kinds.has_top[labels], floors.copy()
+    _pick_tops(rises, members.groups, members.level, *rules, votes, fullest, on_top)
+    tops = boxes_of(outlines_of(members.points, on_top, count), boxes.direction)
+    totals, sizes = sums_of(rises, on_top, count)
+    heights = totals / np.maximum(sizes, 1)
     area = np.prod((tops.high - tops.low)[:, :2], axis=1)
-    seen = (sizes > 0) & (area >= _MIN_TOP_AREA) & (best > 1)
+    seen = (sizes > 0) & (area >= _MIN_TOP_AREA)
     # From below, or edge on, a table still has a top: that of its box.
     tops.low[~seen], tops.high[~seen] = boxes.low[~seen], boxes.high[~seen]
     tops.low[:, 2] = tops.high[:, 2] = np.where(seen, heights, boxes.high[:, 2])
     return tops, kinds.has_top[labels] & (seen | kinds.stands[labels])
 
 
-@kernel
+@borrowing
+def _pick_tops(
+    rises: Array,
+    groups: Array,
+    level: Array,
+    has_top: Array,
+    floors: Array,
+    votes: Array,
+    fullest: Array,
+    on_top: Array,
+) -> None:
+    """`on_top` is `groups`, but only for the level points in each one's three fullest layers."""
+    for i in range(len(groups)):
+        group, on_top[i] = groups[i], -1
+        if level[i] and group >= 0 and has_top[group]:
+            on_top[i] = layer = min(max(int((rises[i] - floors[group]) / _LAYER), 0), _LAYERS - 1)
+            votes[group, layer] += layer >= int(_RESTING / _LAYER)
+    for group in range(len(votes)):
+        fullest[group], most = -_LAYERS, 0
+        for layer in range(1, _LAYERS - 1):
+            total = votes[group, layer - 1] + votes[group, layer] + votes[group, layer + 1]
+            if total > most:
+                fullest[group], most = layer, total
+    for i in range(len(groups)):
+        if on_top[i] >= 0:
+            on_top[i] = groups[i] if abs(on_top[i] - fullest[groups[i]]) <= 1 else -1
+
+
+@borrowing
 def _find_carriers(
     axes: Array, low: Array, high: Array, centers: Array, lowest_shelves: Array, carriers: Array
 ) -> None:

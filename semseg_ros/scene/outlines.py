@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, borrowing, inline
 
 FAN = 32
 _ANGLES = np.arange(FAN) * np.pi / FAN
@@ -33,25 +33,42 @@ def outlines_of(points: Array, groups: Array, count: int) -> Array:
 
 def boxes_of(outlines: Array, direction: Array | None = None) -> Boxes:
     """The tightest boxes, or those along the given directions."""
-    each = np.arange(len(outlines))
-    if direction is None:
-        # By perimeter: around two visible faces, a diagonal box has the same area as the true one.
-        widths = outlines[:, 0, :FAN] + outlines[:, 1, :FAN]
-        best = (widths[:, : FAN // 2] + widths[:, FAN // 2 :]).argmin(axis=1)
-        direction = best + FAN // 2 * (widths[each, best + FAN // 2] > widths[each, best])
-    turned = direction >= FAN // 2
-    columns = np.column_stack([direction, (direction + FAN // 2) % FAN, np.full_like(each, FAN)])
-    sides = np.column_stack([0 * each, turned, 0 * each])
-    high = outlines[each[:, None], sides, columns]
-    low = -outlines[each[:, None], 1 - sides, columns]
-    axes = np.zeros((len(outlines), 3, 3))
-    cos, sin = _DIRECTIONS[:, direction]
-    axes[:, 0, 0], axes[:, 0, 1], axes[:, 1, 0], axes[:, 1, 1] = cos, -sin, sin, cos
-    axes[:, 2, 2] = 1
-    return Boxes(axes, low, high, direction)
+    count = len(outlines)
+    direction = np.full(count, -1) if direction is None else direction
+    low, high = np.empty((2, count, 3), np.float32)
+    boxes = Boxes(np.zeros((count, 3, 3)), low, high, direction)
+    _fit_boxes(outlines, *boxes)
+    return boxes
 
 
-@kernel
+@borrowing
+def _fit_boxes(outlines: Array, axes: Array, low: Array, high: Array, direction: Array) -> None:
+    for i in range(len(outlines)):
+        if direction[i] < 0:
+            direction[i] = _tightest(outlines[i])
+        for axis in range(2):
+            # Past the end of the fan come its directions again, the other way round.
+            side, k = divmod(direction[i] + axis * FAN // 2, FAN)
+            high[i, axis], low[i, axis] = outlines[i, side, k], -outlines[i, 1 - side, k]
+        high[i, 2], low[i, 2] = outlines[i, 0, FAN], -outlines[i, 1, FAN]
+        cos, sin = _DIRECTIONS[0, direction[i]], _DIRECTIONS[1, direction[i]]
+        axes[i, 0, 0], axes[i, 0, 1], axes[i, 1, 0], axes[i, 1, 1] = cos, -sin, sin, cos
+        axes[i, 2, 2] = 1
+
+
+@inline
+def _tightest(outline: Array) -> int:
+    """By perimeter: around two visible faces, a diagonal box has the same area as the true one."""
+    best, least = 0, np.inf
+    for k in range(FAN // 2):
+        along = outline[0, k] + outline[1, k]
+        across = outline[0, k + FAN // 2] + outline[1, k + FAN // 2]
+        if along + across < least:
+            best, least = k + FAN // 2 * (across > along), along + across
+    return best
+
+
+@borrowing
 def _reach(points: Array, groups: Array, directions: Array, outlines: Array) -> None:
     for i in range(len(points)):
         group = groups[i]

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.kernels import Array, borrowing
+from semseg_ros.scene.groups import renumber
 from semseg_ros.scene.kinds import SEAT_LENGTH
 from semseg_ros.scene.samples import Samples
 from semseg_ros.segments.regions import find_root
@@ -16,15 +17,15 @@ _MAX_HIDDEN = 1.2  # m
 
 def find_parts(samples: Samples, kinds: Any) -> tuple[Array, Array]:
     """The part of each sample (int32, flat; -1 for none; largest first) and each part's label."""
-    roots = np.empty(samples.labels.size, np.int32)
+    parts, sizes = np.zeros((2, samples.labels.size), np.int32)
     rules = kinds.is_object, kinds.length > SEAT_LENGTH
-    _connect(samples.points, samples.depth, samples.labels, *rules, samples.spacing, roots)
-    sizes = np.bincount(roots + 1)[1:]
+    _connect(samples.points, samples.depth, samples.labels, *rules, samples.spacing, parts, sizes)
     kept = np.flatnonzero(sizes >= _MIN_SAMPLES)
     kept = kept[np.argsort(-sizes[kept], kind="stable")[:_MAX_PARTS]]
-    numbers = np.full(len(roots) + 1, -1, np.int32)
+    numbers = np.full(len(parts), -1, np.int32)
     numbers[kept] = np.arange(len(kept))
-    return numbers.take(roots), samples.labels.ravel()[kept]
+    renumber(parts, numbers)
+    return parts, samples.labels.ravel()[kept]
 
 
 def hidden_links(samples: Samples, parts: Array, labels: Array) -> Array:
@@ -34,7 +35,7 @@ def hidden_links(samples: Samples, parts: Array, labels: Array) -> Array:
     return links + links.T
 
 
-@kernel
+@borrowing
 def _connect(
     points: Array,
     depth: Array,
@@ -43,7 +44,9 @@ def _connect(
     is_broad: Array,
     spacing: float,
     parents: Array,
+    sizes: Array,
 ) -> None:
+    """Point each sample at the first of its part, where `sizes` counts them."""
     height, width = labels.shape
     for v in range(height):
         for u in range(width):
@@ -65,9 +68,10 @@ def _connect(
     for i in range(parents.size):
         if parents[i] >= 0:
             parents[i] = parents[parents[i]]
+            sizes[parents[i]] += 1
 
 
-@kernel
+@borrowing
 def _link(points: Array, depth: Array, parts: Array, labels: Array, links: Array) -> None:
     height, width = depth.shape
     for v in range(height):

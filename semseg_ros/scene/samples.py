@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.kernels import Array
+from semseg_ros.kernels import Array, borrowing
 
 if TYPE_CHECKING:
     from semseg_ros.scene.segmentation import Segmentation
@@ -35,13 +35,26 @@ class Samples:
         frame = result.frame
         stride = max(1, round(math.sqrt(frame.depth.size / _COUNT)))
         depth = frame.depth[::stride, ::stride].copy()
-        optical, rotation = frame.points(stride), result.ground.rotation()
-        points = (optical.reshape(-1, 3) @ rotation.T.copy()).reshape(optical.shape)
-        step = np.square(points[1:] - points[:-1])
-        level = np.zeros(depth.shape, np.bool_)
-        level[1:] = 10 * step[..., 2] < step[..., 0] + step[..., 1]
         labels = result.labels[::stride, ::stride].copy()
+        points, rotation = frame.points(stride), result.ground.rotation()
+        level = np.zeros(depth.shape, np.bool_)
+        _stand_upright(points, rotation, level)
         labels[depth == 0] = UNLABELLED
         confidence = result.confidence[::stride, ::stride].copy()
         spacing = stride / math.sqrt(frame.camera.fx * frame.camera.fy)
         return cls(stride, spacing, rotation, depth, points, level, labels, confidence)
+
+
+@borrowing
+def _stand_upright(points: Array, rotation: Array, level: Array) -> None:
+    """Turn the points in place, and mark those that are about level with the one above."""
+    for v in range(points.shape[0]):
+        for u in range(points.shape[1]):
+            x, y, z = points[v, u, 0], points[v, u, 1], points[v, u, 2]
+            for k in range(3):
+                points[v, u, k] = rotation[k, 0] * x + rotation[k, 1] * y + rotation[k, 2] * z
+        for u in range(points.shape[1] if v else 0):
+            x = points[v, u, 0] - points[v - 1, u, 0]
+            y = points[v, u, 1] - points[v - 1, u, 1]
+            z = points[v, u, 2] - points[v - 1, u, 2]
+            level[v, u] = 10 * z * z < x * x + y * y

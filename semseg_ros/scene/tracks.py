@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from semseg_ros.kernels import Array
+from semseg_ros.scene.groups import keep_groups
 from semseg_ros.scene.kinds import kinds_of
-from semseg_ros.scene.objects import Members, SceneObject, describe
+from semseg_ros.scene.objects import Members, SceneObject, box_up
 from semseg_ros.scene.voxels import VoxelPool
 
 MAX_TRACKS = 10_000
@@ -89,17 +90,13 @@ class Tracker:
             if count < max(_MIN_VOXELS, _REMAINS * track.voxels):
                 self._forget(id_)
         alive = np.array([id_ in self.tracks for id_ in ids])
-        kept = true & alive[groups]
-        voxels = voxels.compress(kept)
-        members = Members(
-            np.ascontiguousarray(voxels["point"]) @ self.upright.T,
-            (np.cumsum(alive) - 1).astype(np.int32)[groups[kept]],
-            voxels["level"],
-            voxels["confidence"],
-        )
+        groups[~true] = -1
+        keep_groups(groups, alive)
+        points, level, confidence = (voxels[f].copy() for f in ("point", "level", "confidence"))
+        members = Members(points @ self.upright.T, groups, level, confidence)
         ids = [id_ for id_ in ids if id_ in self.tracks]
         stations = np.array([self.tracks[id_].station for id_ in ids])
-        for found in describe(members, ids, labels[alive], stations, self._classes, self.upright.T):
+        for found in box_up(members, ids, labels[alive], stations, self._classes, self.upright.T):
             self.objects[found.id] = found
 
     def _claims(self, groups: Array, owners: Array, count: int) -> list[list[int]]:

@@ -4,11 +4,12 @@ Voxels of one 4x4x4 block share a hash chain, so a region is listed block by blo
 does not depend on how much else the pool holds. A voxel keeps its slot for life.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.kernels import Array, borrowing, inline
 
 VOXEL = np.dtype(
     [
@@ -35,6 +36,7 @@ VOXEL = np.dtype(
 )
 _END = 0  # Slot 0 stays unused, so that untouched (zero) memory is an empty pool.
 _FREE, _FRESH, _SIZE = range(3)
+_SPAN = 128  # voxels; about as far as a camera sees, so that few in one view share a guess
 
 
 class VoxelPool:
@@ -44,7 +46,8 @@ class VoxelPool:
         self.voxels = np.zeros(self.capacity + 1, VOXEL)
         self.probabilities = np.zeros((self.capacity + 1, classes), np.float32)
         self._heads = np.zeros(1 << (self.capacity // 8).bit_length(), np.int32)
-        self._recent = np.zeros(1 << 16, np.int32)  # a guess at each cell's slot, to skip the chain
+        # A guess at each cell's slot, to skip the chain. It repeats every _SPAN cells.
+        self._recent = np.zeros((_SPAN,) * 3, np.int32)
         self._state = np.array([_END, 1, 0])
         self._hand = 0
 
@@ -58,7 +61,7 @@ class VoxelPool:
         """The slot of each wanted point (float32 Nx3); 0 for the rest, or if the pool is full."""
         slots = np.zeros(len(points), np.int32)
         tables = self.voxels, self._heads, self._recent, self._state
-        _find_or_add(*tables, points, wanted, self.voxel_size, slots)
+        _find_or_add(*tables, points, wanted, 1 / self.voxel_size, slots)
         return slots
 
     def within(self, low: Array, high: Array, owners: Array) -> tuple[Array, Array]:
@@ -94,11 +97,17 @@ def _bucket(heads: Array, x: int, y: int, z: int) -> int:
 
 
 @inline
+def _cell(points: Array, i: int, scale: float) -> tuple[int, int, int]:
+    x, y, z = points[i, 0] * scale, points[i, 1] * scale, points[i, 2] * scale
+    return math.floor(x), math.floor(y), math.floor(z)
+
+
+@inline
 def _is_at(voxel: Any, x: int, y: int, z: int) -> bool:
     return voxel.x == x and voxel.y == y and voxel.z == z
 
 
-@kernel
+@borrowing
 def _find_or_add(
     voxels: Array,
     heads: Array,
@@ -106,22 +115,24 @@ def _find_or_add(
     state: Array,
     points: Array,
     wanted: Array,
-    size: float,
+    scale: float,
     slots: Array,
 ) -> None:
+    # In a loop of their own, the guesses' cache misses overlap.
+    for i in range(len(points)):
+        if wanted[i]:
+            x, y, z = _cell(points, i, scale)
+            slots[i] = recent[x % _SPAN, y % _SPAN, z % _SPAN]
     for i in range(len(points)):
         if not wanted[i]:
             continue
-        x = int(np.floor(points[i, 0] / size))
-        y = int(np.floor(points[i, 1] / size))
-        z = int(np.floor(points[i, 2] / size))
+        x, y, z = _cell(points, i, scale)
+        if voxels[slots[i]].used and _is_at(voxels[slots[i]], x, y, z):
+            continue
         bucket = _bucket(heads, x >> 2, y >> 2, z >> 2)
-        guess = _bucket(recent, x, y, z)
-        slot = recent[guess]
-        if not (voxels[slot].used and _is_at(voxels[slot], x, y, z)):
-            slot = heads[bucket]
-            while slot != _END and not _is_at(voxels[slot], x, y, z):
-                slot = voxels[slot].next
+        slot = heads[bucket]
+        while slot != _END and not _is_at(voxels[slot], x, y, z):
+            slot = voxels[slot].next
         if slot == _END and state[_SIZE] < len(voxels) - 1:
             if state[_FREE] != _END:
                 slot = state[_FREE]
@@ -134,10 +145,10 @@ def _find_or_add(
             voxel.x, voxel.y, voxel.z, voxel.used = x, y, z, True
             voxel.next, heads[bucket] = heads[bucket], slot
             voxel.seen, voxel.viewpoint, voxel.owner, voxel.votes = 0, 0, 0, 0
-        slots[i] = recent[guess] = slot
+        slots[i] = recent[x % _SPAN, y % _SPAN, z % _SPAN] = slot
 
 
-@kernel
+@borrowing
 def _within(
     voxels: Array,
     heads: Array,
@@ -163,7 +174,7 @@ def _within(
     return count
 
 
-@kernel
+@borrowing
 def _remove(voxels: Array, heads: Array, state: Array, slots: Array) -> None:
     for slot in slots:
         voxel = voxels[slot]
