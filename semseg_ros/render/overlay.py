@@ -2,23 +2,35 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from semseg_ros.kernels import Array
+from semseg_ros.kernels import Array, kernel
 
-_OPACITY = 0.55
+_OPACITY = 141  # of 256
 _ROW = 22  # pixels a legend entry
 _MAX_NAME = 40  # characters
 
 
 def overlay(rgb: Array, labels: Array, colors: Array) -> Array:
     """uint8 HxWx3: the photo tinted with each label's colour, and darkened where unlabelled."""
-    table = np.zeros((256, 1, 3), np.uint8)
-    table[: len(colors), 0] = colors
-    tint = cv2.LUT(cv2.cvtColor(labels, cv2.COLOR_GRAY2RGB), table)
-    return cv2.addWeighted(tint, _OPACITY, rgb, 1 - _OPACITY, 0, dst=tint)
+    tints = np.zeros((256, 3), np.uint8)
+    tints[: len(colors)] = colors
+    return _tinted(rgb, labels, tints)
+
+
+@kernel
+def _tinted(rgb: Array, labels: Array, tints: Array) -> Array:
+    picture = np.empty(rgb.shape, np.uint8)
+    for v in range(len(rgb)):
+        for u in range(rgb.shape[1]):
+            for channel in range(3):
+                picture[v, u, channel] = tints[labels[v, u], channel]
+        # Over a flat row, the blend vectorises.
+        tint, photo = picture[v].ravel(), rgb[v].ravel()
+        for i in range(tint.size):
+            tint[i] = (_OPACITY * tint[i] + (256 - _OPACITY) * photo[i] + 128) >> 8
+    return picture
 
 
 def class_shares(labels: Array, classes: Sequence[str]) -> dict[int, float]:

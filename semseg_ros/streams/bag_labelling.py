@@ -2,21 +2,27 @@
 
 from collections import deque
 from collections.abc import Collection, Generator, Iterator
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
 
-from semseg_ros.kernels import Workers
 from semseg_ros.streams import topics
 from semseg_ros.streams.bag_writer import BagWriter
 from semseg_ros.streams.inputs import Capture
-from semseg_ros.streams.labeller import Labeller
+from semseg_ros.streams.labeller import Labeller, Shot
 from semseg_ros.streams.messages import SECOND, Bytes
 from semseg_ros.streams.outputs import Outputs
 from semseg_ros.streams.recording import Recording
 from semseg_ros.streams.settings import StreamSettings
 
 MAX_HELD = 10  # captures that wait for TF or CameraInfo from further on in the bag
+MAX_AT_ONCE = 4  # frames; more would only wait for the GIL
 
 _Transforms = list[tuple[str, int, Bytes]]
+_Labelled = tuple[Shot, Outputs, dict[str, bytes]]  # with the messages that are packed already
+
+
+def frames_at_once(settings: StreamSettings) -> int:
+    """Threads gain far more from a frame each than from sharing one."""
+    return min(settings.threads, MAX_AT_ONCE)
 
 
 def label_recording(
@@ -26,46 +32,58 @@ def label_recording(
     bag: BagWriter,
     wanted: Collection[str],
 ) -> Generator[None, None, None]:
-    """Write the `wanted` outputs and the recording's TF. Yields after each frame.
+    """Write the `wanted` outputs and the recording's TF. Yields as it takes up each frame.
 
-    Closing the iterator early leaves every frame that was labelled in the bag.
+    Closing the iterator early leaves every frame that was taken up in the bag.
     """
     each_frame = [t for t in topics.outputs(settings) if t in wanted and t not in topics.LATCHED]
-    workers = Workers(min(settings.threads, 2))
-    unwritten: deque[tuple[int, Outputs | None, _Transforms]] = deque()
+    unwritten: deque[tuple[int, Future[_Labelled | None] | None, _Transforms]] = deque()
+    # One more than can run, so that no thread waits for this one.
+    ahead = frames_at_once(settings) + 1 if settings.threads > 1 else 0
     map_due = time = 0
 
-    def write() -> None:
-        while unwritten:
-            when, outputs, transforms = unwritten.popleft()
-            for transform in transforms:
-                bag.write(*transform)
-            if outputs is not None:
-                if not bag.keep and topics.LABEL_INFO in wanted:
-                    bag.write(topics.LABEL_INFO, when, labeller.label_info())
-                bag.keep = True
-                for topic in each_frame:
-                    bag.write(topic, when, outputs.pack(topic))
+    def label(shot: Shot | None) -> _Labelled | None:
+        if not (shot and (outputs := labeller.segment(shot))):
+            return None
+        # The objects may be the map's, which must take the frames in order first.
+        return shot, outputs, {t: outputs.pack(t) for t in each_frame if t != topics.OBJECTS}
+
+    def write_oldest() -> None:
+        nonlocal map_due, time
+        time, future, transforms = unwritten.popleft()
+        for transform in transforms:
+            bag.write(*transform)
+        if future and (labelled := future.result()):
+            write_frame(*labelled)
+        if time >= map_due:
+            write_map()
+            map_due = time + round(SECOND / settings.map_rate)
+
+    def write_frame(shot: Shot, outputs: Outputs, packed: dict[str, bytes]) -> None:
+        labeller.record(shot, outputs)
+        if not bag.keep and topics.LABEL_INFO in wanted:
+            bag.write(topics.LABEL_INFO, time, labeller.label_info(shot.stamp))
+        bag.keep = True
+        for topic in each_frame:
+            bag.write(topic, time, packed.get(topic) or outputs.pack(topic))
 
     def write_map() -> None:
         if labeller.map is not None and labeller.map.changed and topics.MAP in wanted:
             bag.write(topics.MAP, time, labeller.map.pack())
 
-    try:
-        for time, capture, transforms in _captures(recording, labeller):
-            label = partial(labeller.label, capture) if capture else lambda: None
-            # One frame is packed and written while the next is labelled. SQLite must be written
-            # from the thread that opened it, which is where the first step runs.
-            _, outputs = workers.both(write, label)
-            unwritten.append((time, outputs, transforms))
-            if time >= map_due:
-                write_map()
-                map_due = time + round(SECOND / settings.map_rate)
-            if capture:
-                yield
-    finally:
-        write()
-        write_map()
+    with ThreadPoolExecutor(frames_at_once(settings), "semseg-bag") as pool:
+        try:
+            for when, capture, transforms in _captures(recording, labeller):
+                future = pool.submit(label, labeller.decode(capture)) if capture else None
+                unwritten.append((when, future, transforms))
+                if len(unwritten) > ahead:
+                    write_oldest()
+                if capture:
+                    yield
+        finally:
+            while unwritten:
+                write_oldest()
+            write_map()
 
 
 def _captures(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.kernels import Array
+from semseg_ros.kernels import Array, borrowing
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.streams.messages import Message, new
 
@@ -36,10 +36,17 @@ def fitting_stride(shape: tuple[int, ...], max_points: int) -> int:
 
 def sample(result: Segmentation, stride: int, max_range: float) -> tuple[Array, Array]:
     """Positions (hxwx3) and labels of every n-th pixel: NaN and 255 in holes and out of range."""
-    points = result.frame.points(stride)
-    outside = ~(np.square(points) @ np.ones(3, np.float32) <= max_range**2)
-    points[outside] = np.nan
-    return points, np.where(outside, np.uint8(UNLABELLED), result.labels[::stride, ::stride])
+    points, labels = result.frame.points(stride), result.labels[::stride, ::stride].copy()
+    _blank_beyond(max_range, points.reshape(-1, 3), labels.reshape(-1))
+    return points, labels
+
+
+@borrowing
+def _blank_beyond(reach: float, points: Array, labels: Array) -> None:
+    for i in range(len(points)):
+        if not points[i, 0] ** 2 + points[i, 1] ** 2 + points[i, 2] ** 2 <= reach**2:
+            points[i, 0] = points[i, 1] = points[i, 2] = np.nan
+            labels[i] = UNLABELLED
 
 
 def records(points: Array, rgb: Array, labels: Array, confidence: Array) -> Array:

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from threading import Event
 from typing import Any
 
 import numpy as np
 
-from semseg_ros.errors import SemsegError, SettingsError
+from semseg_ros.errors import SemsegError, SettingsError, StreamError
 from semseg_ros.files import user_path
 from semseg_ros.forest.forest import Pruning
 from semseg_ros.frame import Camera, Frame, Ground
 from semseg_ros.geometry.registration import register_depth
+from semseg_ros.kernels import Array
 from semseg_ros.scene.map import warm_up as warm_up_map
 from semseg_ros.segmenter import Segmenter
 from semseg_ros.streams import packing, topics
@@ -31,11 +34,29 @@ _GROUND_ORIGINS: dict[Any, str] = {
 }
 
 
-def load_segmenter(settings: StreamSettings) -> Segmenter:
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A decoded capture, and what TF knew of it."""
+
+    frame: Frame
+    axes: Array  # 3x3, from the optical frame to `frame_id`
+    frame_id: str
+    stamp: int
+    restarts: bool  # Time has jumped back.
+    ground: Ground | None
+    why_not_tf: str
+    pose: Array | str  # 4x4, from the optical frame to the map's; or why there is none
+    # The ground is tracked over time, so shots that are segmented at once take turns at it.
+    earlier_grounded: Event
+    grounded: Event
+
+
+def load_segmenter(settings: StreamSettings, frames_at_once: int = 1) -> Segmenter:
     """The model that the settings name, checked against the classes that they name."""
     backbone = user_path(settings.backbone) if settings.backbone else None
     pruning = Pruning(settings.trees or None, settings.tree_depth or None)
-    segmenter = Segmenter.load(settings.model, settings.threads, backbone, pruning=pruning)
+    threads = settings.threads - (frames_at_once - 1)  # Each caller brings a thread of its own.
+    segmenter = Segmenter.load(settings.model, threads, backbone, pruning=pruning)
     known = {name.casefold() for name in segmenter.classes}
     lists = {f"class_groups.{group}": names for group, names in settings.class_groups.items()}
     if settings.free_classes != StreamSettings.model_fields["free_classes"].default:
@@ -72,6 +93,8 @@ class Labeller:
         self._ground = GroundTracker(health)
         self._last_stamp = 0
         self._fused_last = False
+        self._grounded = Event()
+        self._grounded.set()
 
     def warm_up(self, on_compile: Callable[[], object] | None = None) -> None:
         """Run every kernel once, so that the first frame is as quick as the rest."""
@@ -87,62 +110,96 @@ class Labeller:
 
     def label(self, capture: Capture) -> Outputs | None:
         """None, with the reason in `health`, if the capture cannot be used."""
-        try:
-            outputs = self._label(capture)
-        except SemsegError as error:
-            self._health.count("frames refused")
-            self._health.problem("frame", str(error), ERROR)
-            return None
-        self._health.count("frames labelled")
+        shot = self.decode(capture)
+        outputs = self.segment(shot) if shot else None
+        if shot and outputs:
+            self.record(shot, outputs)
         return outputs
 
-    def label_info(self) -> bytes:
-        return serialize(packing.label_info(header(self._last_stamp, ""), self.segmenter.classes))
-
-    def _label(self, capture: Capture) -> Outputs:
+    def decode(self, capture: Capture) -> Shot | None:
+        """The first of `label`'s three steps. Each shot must be given to `segment`, in order."""
         start = time.perf_counter()
         stamp, frame_id = capture.stamp, self.inputs.frame_id(capture)
-        frame, axes = self._frames.build(capture)
+        try:
+            frame, axes = self._frames.build(capture)
+        except SemsegError as error:
+            self._refuse(error)
+            return None
         if not frame_id:
             self._health.problem("frame id", "the images have no frame id: set optical_frame")
-        if stamp:
-            self._follow_time(stamp)
-        known, why_not_tf = known_ground(self._settings, self.inputs.poses, frame_id, axes, stamp)
-        decoded = time.perf_counter()
+        restarts = 0 < stamp < self._last_stamp - TIME_JUMP
+        self._last_stamp = stamp or self._last_stamp
+        ground = known_ground(self._settings, self.inputs.poses, frame_id, axes, stamp)
+        pose = self._pose_in_map(frame_id, axes, stamp)
+        self._health.time({"decode": time.perf_counter() - start})
+        turns = self._grounded, Event()
+        self._grounded = turns[1]
+        return Shot(frame, axes, frame_id, stamp, restarts, *ground, pose, *turns)
+
+    def segment(self, shot: Shot) -> Outputs | None:
+        """The second step, which several threads may take at once."""
 
         def choose(estimate: Ground) -> Ground:
-            return self._ground.choose(known, estimate, stamp or time.monotonic_ns())
+            shot.earlier_grounded.wait()
+            if shot.restarts:
+                self._ground = GroundTracker(self._health)
+            ground = self._ground.choose(shot.ground, estimate, shot.stamp or time.monotonic_ns())
+            shot.grounded.set()
+            return ground
 
-        result = self.segmenter.segment(frame, adjust_ground=choose)
-        self._health.time({"decode": decoded - start, **result.timings})
+        try:
+            result = self.segmenter.segment(shot.frame, adjust_ground=choose)
+        except SemsegError as error:
+            self._refuse(error)
+            return None
+        finally:
+            shot.earlier_grounded.wait()
+            shot.grounded.set()
+        return Outputs(self._settings, result, shot.stamp, shot.frame_id, shot.axes)
+
+    def record(self, shot: Shot, outputs: Outputs) -> None:
+        """The last step: enter the frame in the diagnostics and the map."""
+        ground, origin = outputs.result.ground, _GROUND_ORIGINS[shot.ground and shot.ground.source]
+        self._health.time(outputs.result.timings)
         self._health.facts.update(
             {
-                "ground source": result.ground.source,
-                "ground": _GROUND_ORIGINS[known and known.source].format(why_not_tf),
-                "camera height (m)": f"{result.ground.height:.2f}",
+                "ground source": ground.source,
+                "ground": origin.format(shot.why_not_tf),
+                "camera height (m)": f"{ground.height:.2f}",
             }
         )
-        outputs = Outputs(self._settings, result, stamp, frame_id, axes)
-        if self.map is not None:
-            self._fuse(self.map, outputs)
-        return outputs
-
-    def _follow_time(self, stamp: int) -> None:
-        last, self._last_stamp = self._last_stamp, stamp
-        if stamp < last - TIME_JUMP:
+        if shot.restarts:
             self._health.count("time jumps")
-            self._ground = GroundTracker(self._health)
-            if self.map is not None:
-                self.map.rewind()
+        if self.map is not None:
+            self._fuse(self.map, shot, outputs)
+        self._health.count("frames labelled")
 
-    def _fuse(self, semantic_map: MapKeeper, outputs: Outputs) -> None:
-        start = time.perf_counter()
+    def label_info(self, stamp: int = 0) -> bytes:
+        head = header(stamp or self._last_stamp, "")
+        return serialize(packing.label_info(head, self.segmenter.classes))
+
+    def _refuse(self, error: SemsegError) -> None:
+        self._health.count("frames refused")
+        self._health.problem("frame", str(error), ERROR)
+
+    def _pose_in_map(self, frame_id: str, axes: Array, stamp: int) -> Array | str:
+        if self.map is None:
+            return "map_frame is empty"
         try:
-            pose = self.inputs.poses.lookup(
-                self._settings.map_frame, outputs.frame_id, outputs.stamp
-            )
-            pose[:3, :3] = pose[:3, :3] @ outputs.axes
-            outputs.remembered = semantic_map.fuse(outputs.result, pose, outputs.stamp)
+            pose = self.inputs.poses.lookup(self._settings.map_frame, frame_id, stamp)
+        except SemsegError as error:
+            return str(error)
+        pose[:3, :3] = pose[:3, :3] @ axes
+        return pose
+
+    def _fuse(self, semantic_map: MapKeeper, shot: Shot, outputs: Outputs) -> None:
+        start = time.perf_counter()
+        if shot.restarts:
+            semantic_map.rewind()
+        try:
+            if isinstance(shot.pose, str):
+                raise StreamError(shot.pose)
+            outputs.remembered = semantic_map.fuse(outputs.result, shot.pose, shot.stamp)
         except SemsegError as error:
             # One miss is usual where a bag loops: TF starts again before the last frame is done.
             if not self._fused_last:

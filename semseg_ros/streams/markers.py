@@ -1,6 +1,7 @@
 """A coarse picture of the labels for RViz: cubes, a name and object boxes for each class."""
 
-from itertools import product, starmap
+import math
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from semseg_ros.geometry.keys import number_cells
 from semseg_ros.kernels import Array
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.streams.clouds import fitting_stride, sample
-from semseg_ros.streams.messages import TYPES, Message, new
+from semseg_ros.streams.messages import SOME_POINTS, Message, new, serialize_with_points
 from semseg_ros.streams.packing import pose, vector
 from semseg_ros.streams.poses import quaternion
 
@@ -20,6 +21,7 @@ TEXT_HEIGHT, LINE_WIDTH = 0.15, 0.015  # metres
 
 CUBES_ID, NAME_ID, BOXES_ID = 0, 1, 2
 _LINE_LIST, _CUBE_LIST, _TEXT, _DELETE_ALL = 5, 6, 9, 3  # Marker's constants
+_WHITE = new("std_msgs/ColorRGBA", r=1.0, g=1.0, b=1.0, a=1.0)
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _EDGES = _CORNERS[[end for a in range(8) for bit in (1, 2, 4) if a & bit for end in (a - bit, a)]]
@@ -32,38 +34,41 @@ def markers(
     *,
     size: float,
     max_range: float,
-) -> Message:
-    """One namespace a class. `axes` (3x3) takes the optical frame to the header's."""
+) -> bytes:
+    """The serialised array, one namespace a class. `axes` takes the optical frame to `header`'s."""
     level, objects = result.ground.rotation(), result.objects()
     points, labels = sample(result, fitting_stride(result.labels.shape, SAMPLES), max_range)
     labelled = labels != UNLABELLED
-    centres, labels, size = _cubes(points[labelled] @ level.T, labels[labelled], size)
+    cubes, size = _cubes(points[labelled] @ level.T, labels[labelled], size)
     upright = pose((0, 0, 0), quaternion(axes @ level.T))
 
     # Clearing all first, rather than the classes that left, also works after a lost message.
     found = [new("visualization_msgs/Marker", header=header, action=_DELETE_ALL)]
-    for label in sorted({*labels.tolist(), *(each.label for each in objects)}):
+    lists = []
+    for label in sorted({*cubes, *(each.label for each in objects)}):
         name = result.classes[label]
         red, green, blue = (result.colors[label] / 255).tolist()
         color = new("std_msgs/ColorRGBA", r=red, g=green, b=blue, a=1.0)
         style = {"header": header, "ns": name, "color": color}
-        own = centres[labels == label]
-        if len(own):
-            found.append(_marker(style, CUBES_ID, _CUBE_LIST, size, upright, points=_points(own)))
+        if (own := cubes.get(label)) is not None:
+            found.append(_marker(style, CUBES_ID, _CUBE_LIST, size, upright, points=SOME_POINTS))
+            lists.append(own)
             middle = own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()] @ level
             # A little towards the camera, so that the cubes do not hide it.
-            place = pose(axes @ middle * max(1 - 2 * size / np.linalg.norm(middle), 0.5))
-            white = {**style, "color": new("std_msgs/ColorRGBA", r=1.0, g=1.0, b=1.0, a=1.0)}
+            place = pose(axes @ middle * max(1 - 2 * size / math.hypot(*middle), 0.5))
+            white = {**style, "color": _WHITE}
             found.append(_marker(white, NAME_ID, _TEXT, TEXT_HEIGHT, place, text=name))
         boxes = [o.center + (_EDGES * o.size) @ o.rotation.T for o in objects if o.label == label]
         if boxes:
-            ends = _points(np.concatenate(boxes) @ level.T)
-            found.append(_marker(style, BOXES_ID, _LINE_LIST, LINE_WIDTH, upright, points=ends))
-    return new("visualization_msgs/MarkerArray", markers=found)
+            lists.append(np.concatenate(boxes) @ level.T)
+            found.append(
+                _marker(style, BOXES_ID, _LINE_LIST, LINE_WIDTH, upright, points=SOME_POINTS)
+            )
+    return serialize_with_points(new("visualization_msgs/MarkerArray", markers=found), lists)
 
 
-def _cubes(points: Array, labels: Array, size: float) -> tuple[Array, Array, float]:
-    """The centre and the commonest label of each occupied cube, and the size that was needed."""
+def _cubes(points: Array, labels: Array, size: float) -> tuple[dict[int, Array], float]:
+    """The occupied cubes' centres by commonest label, and the size that was needed."""
     cells, count = number_cells(points, size)
     while count > MAX_CUBES:
         size *= 1.5
@@ -73,11 +78,9 @@ def _cubes(points: Array, labels: Array, size: float) -> tuple[Array, Array, flo
     members = np.empty(count, np.intp)
     members[cells] = np.arange(len(cells))
     centres = (np.floor(points[members] * np.float32(1 / size)) + 0.5) * size
-    return centres, votes.reshape(count, classes).argmax(axis=1), size
-
-
-def _points(positions: Array) -> list[Message]:
-    return list(starmap(TYPES.types["geometry_msgs/msg/Point"], positions.tolist()))
+    winners = votes.reshape(count, classes).argmax(axis=1)
+    parts = np.split(centres[np.argsort(winners, kind="stable")], np.cumsum(np.bincount(winners)))
+    return {label: part for label, part in enumerate(parts) if len(part)}, size
 
 
 def _marker(

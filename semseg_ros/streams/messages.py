@@ -4,6 +4,8 @@ The node sends and receives that format (CDR) as bytes, just as a bag stores it.
 same code, and neither pays for rclpy's conversion of each field.
 """
 
+import sys
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -13,6 +15,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from semseg_ros.errors import StreamError
+from semseg_ros.kernels import Array
 
 Message = Any
 Bytes = bytes | memoryview
@@ -37,6 +40,10 @@ TYPES = get_typestore(Stores.ROS2_JAZZY)
 for _name, _text in _VISION_MSGS.items():
     TYPES.register(get_types_from_msg(_text, f"vision_msgs/msg/{_name}"))
 
+# Stands for a list of points. No text has its bytes, as they are not UTF-8.
+_NOWHERE = [-sys.float_info.max] * 3
+SOME_POINTS = [TYPES.types["geometry_msgs/msg/Point"](*_NOWHERE)]
+
 
 def full_name(kind: str) -> str:
     """`sensor_msgs/msg/Image` for `sensor_msgs/Image`."""
@@ -52,6 +59,20 @@ def new(kind: str, /, **fields: Any) -> Message:
 
 def serialize(message: Message) -> bytes:
     return bytes(TYPES.serialize_cdr(message, message.__msgtype__))
+
+
+def serialize_with_points(message: Message, lists: Sequence[Array]) -> bytes:
+    """With the next of these Nx3 arrays for each SOME_POINTS; `rosbags` takes points one by one.
+
+    A point is 24 bytes long, so any number of them leaves what follows aligned.
+    """
+    *heads, tail = serialize(message).split(np.array(_NOWHERE).tobytes())
+    parts = []
+    for head, points in zip(heads, lists, strict=True):
+        # A head ends in the list's length, which is 1, and perhaps in padding.
+        before, _, padding = head.rpartition(np.uint32(1).tobytes())
+        parts += [before, np.uint32(len(points)).tobytes(), padding, points.astype(float).tobytes()]
+    return b"".join([*parts, tail])
 
 
 def deserialize(content: Bytes, kind: str) -> Message:

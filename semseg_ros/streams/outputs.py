@@ -36,6 +36,9 @@ class Outputs:
         """The serialised message of a topic that has one for each frame."""
         if topic.startswith(f"{topics.CLOUD}/"):
             return serialize(self._group(topic.removeprefix(f"{topics.CLOUD}/")))
+        if topic == topics.MARKERS:
+            size, max_range = self.settings.marker_size, self.settings.max_range
+            return markers(self._header, self.result, self.axes, size=size, max_range=max_range)
         builders: dict[str, Callable[[], Message]] = {
             topics.CLOUD: lambda: clouds.point_cloud(self._header, self._cloud),
             topics.OBSTACLES: self._obstacles,
@@ -43,7 +46,6 @@ class Outputs:
             topics.CONFIDENCE: self._confidence_image,
             topics.CAMERA_INFO: self._camera_info,
             topics.OBJECTS: self._objects,
-            topics.MARKERS: self._markers,
             topics.OVERLAY: self._overlay,
         }
         return serialize(builders[topic]())
@@ -104,10 +106,6 @@ class Outputs:
             return packing.detections(self._header, self.result.objects(), self.axes)
         in_map = header(self.stamp, self.settings.map_frame)
         return packing.detections(in_map, self.remembered, np.eye(3))
-
-    def _markers(self) -> Message:
-        size, max_range = self.settings.marker_size, self.settings.max_range
-        return markers(self._header, self.result, self.axes, size=size, max_range=max_range)
 
     def _overlay(self) -> Message:
         picture = overlay(self.result.frame.rgb, self.result.labels, self.result.colors)

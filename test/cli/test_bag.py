@@ -140,7 +140,8 @@ def test_nothing_is_overwritten(records, tmp_path):
     assert {path: path.read_bytes() for path in bag.iterdir()} == before
 
 
-def test_ctrl_c_keeps_the_frames_that_are_done(records, tmp_path, monkeypatch):
+def test_ctrl_c_keeps_the_frames_that_are_done(views, tmp_path, monkeypatch):
+    records = drive_records([(views[0].frame, views[0].pose)] * 20)
     segment, calls = Segmenter.segment, []
 
     def segment_then_interrupt(*arguments, **options):
@@ -151,7 +152,17 @@ def test_ctrl_c_keeps_the_frames_that_are_done(records, tmp_path, monkeypatch):
 
     monkeypatch.setattr(Segmenter, "segment", segment_then_interrupt)
     assert label(write_bag(tmp_path / "in", records), tmp_path / "out") == 130
-    assert len(read_bag(tmp_path / "out")["/semantic_overlay"]) == 3
+    assert 3 <= len(read_bag(tmp_path / "out")["/semantic_overlay"]) == len(calls) < 12
+
+
+@pytest.mark.parametrize("ground", ["base_frame:=base_footprint", "base_frame:=''"])
+def test_frames_labelled_at_once_give_the_same_bag(records, tmp_path, ground):
+    bag, written = write_bag(tmp_path / "in", records), []
+    for threads in (1, 4):
+        output = tmp_path / f"out{threads}"
+        assert label(bag, output, "--threads", threads, "-p", "map_frame:=odom", "-p", ground) == 0
+        written.append({t: list(map(as_bytes, each)) for t, each in read_bag(output).items()})
+    assert written[0] == written[1]
 
 
 def test_memory_does_not_grow_with_the_bag(views, tmp_path):
