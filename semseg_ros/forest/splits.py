@@ -134,11 +134,8 @@ def find_split(
 ) -> None:
     """Give node `index` the candidate with the best class-weighted gain (equation 4.5)."""
     labels, weights = samples.labels[members], samples.weights[members]
-    whole, left, right = (
-        np.zeros(samples.classes),
-        np.zeros(samples.classes),
-        np.zeros(samples.classes),
-    )
+    classes = samples.classes
+    whole, left, right = np.zeros(classes), np.zeros(classes), np.zeros(classes)
     for k in range(members.size):
         whole[labels[k]] += weights[k]
     before, mass = _information(whole), whole.sum()
@@ -153,7 +150,7 @@ def find_split(
             _propose_entangled(test, tree[index], example, samples, tree, reached)
         count = _weigh_passing(test, members, labels, weights, samples, tree, reached, right)
         if min_leaf <= count <= members.size - min_leaf:
-            for label in range(samples.classes):
+            for label in range(classes):
                 left[label] = whole[label] - right[label]
             test.gain = (before - _information(left) - _information(right)) / mass
             if test.gain > tree[index].gain:

@@ -37,9 +37,7 @@ class DatasetSettings(Settings):
     cx: float
     cy: float
     depth_scale: float | None = Field(default=None, gt=0)  # Units a metre; see `read_depth`.
-    camera_height: float | None = Field(
-        default=None, gt=0, le=20
-    )  # Rough; the same for all frames.
+    camera_height: float | None = Field(default=None, gt=0, le=20)  # Rough, for all frames.
     classes: str = "name"  # The default column of the class table.
 
 
@@ -127,9 +125,8 @@ class Dataset:
                 return NYU
             raise FileError(f"{path} is missing: write one with the camera's fx, fy, cx and cy")
         content = parse_yaml(read_text(path), path)
-        version = {str(name).lower(): value for name, value in content.items()}.get(
-            "format", FORMAT
-        )
+        names = {str(name).lower(): value for name, value in content.items()}
+        version = names.get("format", FORMAT)
         if str(version) != str(FORMAT):
             raise FileError(f"{path} has format {version!r}, not {FORMAT}: upgrade semseg_ros")
         return DatasetSettings.parse(content, path)
@@ -137,6 +134,4 @@ class Dataset:
     def _is_nyu(self) -> bool:
         """Copies of NYU Depth v2 go by its 1449 frame numbers, and need no description."""
         numbers = {f"{number:04}" for number in range(1, 1450)}
-        return self._images[0].keys() == numbers and "nyu40" in read_text(
-            self.folder / "classes.csv"
-        )
+        return self._images[0].keys() == numbers and self.has_label_set("nyu40")

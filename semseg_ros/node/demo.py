@@ -67,7 +67,7 @@ def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) ->
 
 @contextmanager
 def _node_process(namespace: str, parameters: dict[str, str | int]) -> Iterator[Any]:
-    command = [sys.executable, "-m", "semseg_ros.node.main", "--ros-args"]
+    command = [sys.executable, "-m", "semseg_ros.node", "--ros-args"]
     command += ["-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
         command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]

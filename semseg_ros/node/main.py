@@ -1,7 +1,6 @@
 """The `semseg_node` executable."""
 
 import signal
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -69,7 +68,3 @@ def _spin(node: SemsegNode, stop: Event) -> None:
         node.stop()
         executor.shutdown()
         node.destroy_node()
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -34,9 +34,7 @@ class Card(Settings):
     colors: tuple[tuple[Byte, Byte, Byte], ...]
     features: tuple[str, ...]
     usual_height: float = Field(ge=0, le=20)  # Of the training camera.
-    sharpness: float = Field(
-        default=1, gt=0, le=20
-    )  # Calibration: probabilities are raised to this.
+    sharpness: float = Field(default=1, gt=0, le=20)  # Calibration: a power of the probabilities.
     dataset: str
     credit: str
     frames: int

@@ -15,9 +15,8 @@ class MergeSettings(Settings):
     colour: float = Field(default=1, ge=0, le=100)  # CIE94 / 100.
     normal: float = Field(default=1, ge=0, le=100)  # 1 - cosine.
     plane: float = Field(default=1, ge=0, le=100)  # The larger point-to-plane distance, in metres.
-    convex: float = Field(
-        default=1, ge=0, le=1
-    )  # Scales the last two at outer corners, to join an object.
+    # Scales the last two at outer corners, to join an object.
+    convex: float = Field(default=1, ge=0, le=1)
     # Compare the regions grown so far, not the two segments that touch. Slow drifts then end.
     regional: bool = True
 

@@ -11,9 +11,7 @@ from semseg_ros.settings import Settings
 
 class SlicSettings(Settings):
     spacing: int = Field(default=7, ge=3, le=64)  # Voxels between centres.
-    compactness: float = Field(
-        default=10, gt=0, le=100
-    )  # The Lab distance that one spacing is worth.
+    compactness: float = Field(default=10, gt=0, le=100)  # The Lab distance of one spacing.
     iterations: int = Field(default=4, ge=1, le=20)
 
 
