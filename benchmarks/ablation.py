@@ -29,17 +29,18 @@ def main() -> None:
     dataset, workers = Dataset(arguments.dataset), Workers(arguments.threads)
     shipped = Segmenter.load(arguments.model).model
 
-    def without_context(**forest_changes):
+    def reduced(context, **forest_changes):
         recipe = read_recipe(arguments.model)
         forest = recipe.forest.model_copy(update=forest_changes)
-        recipe = recipe.model_copy(update={"context": False, "forest": forest})
+        recipe = recipe.model_copy(update={"context": context, "blend": False, "forest": forest})
         return train(recipe, dataset, threads=arguments.threads, cache=default_folder())
 
     stages = {
         "the head alone": lambda: replace(shipped, classifier=HeadAlone()),
-        "+ a forest with unary tests": lambda: without_context(entangled_tests=0),
-        "+ entangled tests": without_context,
-        "+ context, as shipped": lambda: shipped,
+        "+ a forest with unary tests": lambda: reduced(False, entangled_tests=0),
+        "+ entangled tests": lambda: reduced(False),
+        "+ context": lambda: reduced(True),
+        "+ any blend with the head, as shipped": lambda: shipped,
     }
     print("| stages | pixel / class accuracy | mean IoU | classifier ms |")
     print("| --- | --- | --- | --- |")

@@ -11,7 +11,7 @@ from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from semseg_ros.errors import ModelError, SettingsError
-from semseg_ros.features.appearance import over_regions, patches_at_cells, pool_patches
+from semseg_ros.features.appearance import Patches, over_regions
 from semseg_ros.features.description import Description, describe
 from semseg_ros.forest.forest import WHOLE, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
@@ -106,8 +106,8 @@ class Segmenter:
             raise ModelError(f"{self.name} is damaged: its features are not those of its recipe")
         patches = None
         if self._backbone:
-            patches = self._backbone.features(frame.rgb)
-            pooled = pool_patches(patches, voxels, description.segments)
+            patches = Patches.of(frame, self._backbone)
+            pooled = patches.pool(voxels, description.segments)
             description.appearance = over_regions(pooled, description.segments)
             watch.lap("backbone")
         if model.beliefs:
@@ -122,16 +122,16 @@ class Segmenter:
             rows, table = self._fill_holes(Prediction(rows, table), patches, voxels)
         return Prediction(voxels.spread(rows, frame.depth, over_holes=patches is not None), table)
 
-    def _fill_holes(self, prediction: Prediction, patches: Array, voxels: Voxels) -> Prediction:
+    def _fill_holes(self, prediction: Prediction, patches: Patches, voxels: Voxels) -> Prediction:
         """Label the cells without a voxel by their appearance alone."""
         assert self.model.beliefs
         assert self.model.beliefs.patch_head
         rows, table = prediction
-        guesses = self.model.beliefs.patch_head.predict(patches.reshape(-1, patches.shape[2]))
+        features = patches.features.reshape(-1, patches.features.shape[2])
+        guesses = patches.interpolate(self.model.beliefs.patch_head.predict(features), voxels)
         holes = np.flatnonzero(rows < 0)
         rows[holes] = len(table) + np.arange(len(holes))
-        filling = patches_at_cells(guesses.reshape(*patches.shape[:2], -1), voxels, holes)
-        return Prediction(rows, np.vstack([table, filling]))
+        return Prediction(rows, np.vstack([table, guesses[holes]]))
 
 
 def sharpened(probabilities: Array, sharpness: float) -> Array:

@@ -20,9 +20,9 @@ PINNED = {
     "3def": 83.2,
     "rf_crf": 84.7,
     "stacked": 79.0,
-    "3def_dino": 92.8,
-    "rf_crf_dino": 93.4,
-    "dino40": 85.8,
+    "3def_dino": 92.0,
+    "rf_crf_dino": 92.5,
+    "dino40": 89.8,
 }
 MODELS = list(PINNED)
 

@@ -1,26 +1,28 @@
 """Pretrained appearance features, pooled from the backbone's patches over each segment."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from pydantic import Field
 
 from semseg_ros.features.backbone import Backbone
-from semseg_ros.features.room import pool_sums
-from semseg_ros.geometry.depth_filter import RADIUS
+from semseg_ros.frame import Frame
+from semseg_ros.geometry.depth_filter import CELL, RADIUS
 from semseg_ros.geometry.voxels import Voxels
 from semseg_ros.kernels import Array, kernel
 from semseg_ros.segments.hierarchy import Segments
 from semseg_ros.segments.regions import COUNT
 from semseg_ros.settings import Settings
 
+MAX_MARGIN = 0.1  # The share of each side of the photo that may be left out for want of depth.
+
 
 class AppearanceSettings(Settings):
     patches: int = Field(default=391, ge=16, le=4096)  # 391 is 322x238 pixels for a 4:3 image.
-    taps: tuple[int, ...] = Field(
-        default=(12,), min_length=1, max_length=4
-    )  # Blocks, counted from 1.
+    taps: tuple[int, ...] = Field(default=(12,), min_length=1, max_length=4)  # Blocks, from 1.
     int8: bool = True
     sha256: str | None = None  # Of the weights. Training fills it in.
 
@@ -35,41 +37,89 @@ class AppearanceSettings(Settings):
         )
 
 
-def pool_patches(patches: Array, voxels: Voxels, segments: Segments) -> Array:
-    """float32 SxA: the mean over each segment of the interpolated rows x columns x A `patches`."""
-    return _pool(patches, segments.of_voxel.reshape(voxels.shape), segments.count)
+@dataclass(frozen=True)
+class Patches:
+    """The backbone's features, and the spans of the photo's height and width that they cover."""
+
+    features: Array  # float32 rows x columns x A
+    spans: tuple[tuple[float, float], ...]  # From 0 to 1.
+
+    @classmethod
+    def of(cls, frame: Frame, backbone: Backbone) -> Patches:
+        """Registered depth seldom fills the photo, and patches are best spent where it does."""
+        depth = frame.depth[::CELL, ::CELL]
+        spans = _span(depth.max(axis=1) > 0), _span(depth.max(axis=0) > 0)
+        rows, columns = (
+            slice(round(first * pixels), round(last * pixels))
+            for (first, last), pixels in zip(spans, frame.depth.shape, strict=True)
+        )
+        return cls(backbone.features(frame.rgb[rows, columns]), spans)
+
+    def pool(self, voxels: Voxels, segments: Segments) -> Array:
+        """float32 SxA: the mean over each segment of the interpolated features."""
+        of_cell = segments.of_voxel.reshape(voxels.shape)
+        return _pool(self.features, *self._places(voxels), of_cell, segments.count)
+
+    def interpolate(self, values: Array, voxels: Voxels) -> Array:
+        """From float32 PxK values of the patches to GxK values of the voxel grid's cells."""
+        down, across = (
+            np.maximum(1 - np.abs(places[:, None] - np.arange(count, dtype=np.float32)), 0)
+            for places, count in zip(self._places(voxels), self.features.shape[:2], strict=True)
+        )
+        rows = down @ values.reshape(len(self.features), -1)
+        return (across @ rows.reshape(len(down), -1, values.shape[1])).reshape(-1, values.shape[1])
+
+    def _places(self, voxels: Voxels) -> tuple[Array, Array]:
+        """Where the grid's rows, and its columns, lie among the patches."""
+
+        def along(axis: int) -> Array:
+            (first, last), cells = self.spans[axis], voxels.shape[axis]
+            shares = (np.arange(cells, dtype=np.float32) + 0.5 - RADIUS) / (cells - 2 * RADIUS)
+            count = self.features.shape[axis]
+            return np.clip((shares - first) * (count / (last - first)) - 0.5, 0, count - 1)
+
+        return along(0), along(1)
 
 
 def over_regions(appearance: Array, segments: Segments) -> Array:
     """From each segment's appearance (SxA) to each region's (RxA), in the same number type."""
-    sizes = segments.means[:, COUNT, None].astype(float)
-    sums = pool_sums(np.hstack([appearance * sizes, sizes]), segments.levels, segments.regions)
-    return np.ascontiguousarray((sums[:-1] / sums[-1]).T, appearance.dtype)
-
-
-def patches_at_cells(patches: Array, voxels: Voxels, cells: Array) -> Array:
-    """The interpolated rows x columns x K `patches` at the given cells of the voxel grid."""
-    rows, columns = (side - 2 * RADIUS for side in voxels.shape)
-    row, column = np.divmod(cells, voxels.width)
-    spread = cv2.resize(patches, (columns, rows))
-    return spread[np.clip(row - RADIUS, 0, rows - 1), np.clip(column - RADIUS, 0, columns - 1)]
+    sizes = segments.means[:, COUNT].copy()
+    means = _region_means(appearance.astype(np.float32), sizes, segments.levels, segments.regions)
+    return means.astype(appearance.dtype, copy=False)
 
 
 @kernel
-def _pool(patches: Array, of_cell: Array, count: int) -> Array:
+def _region_means(values: Array, sizes: Array, levels: Array, regions: int) -> Array:
+    totals = np.zeros(regions, np.float32)
+    for s in range(len(levels)):
+        for region in levels[s]:
+            totals[region] += sizes[s]
+    means = np.zeros((regions, values.shape[1]), np.float32)
+    for s in range(len(levels)):
+        for region in levels[s]:
+            share = sizes[s] / totals[region]
+            for k in range(values.shape[1]):
+                means[region, k] += share * values[s, k]
+    return means
+
+
+def _span(measured: Array) -> tuple[float, float]:
+    before, after = (int(line.argmax()) / len(line) for line in (measured, measured[::-1]))
+    return min(before, MAX_MARGIN), 1 - min(after, MAX_MARGIN)
+
+
+@kernel
+def _pool(patches: Array, ys: Array, xs: Array, of_cell: Array, count: int) -> Array:
     rows, columns, width = patches.shape
     # One spare row and column take the zero weights at the far edges.
     weights = np.zeros((count, rows + 1, columns + 1), np.float32)
     sizes = np.zeros(count, np.float32)
-    scale_v, scale_u = rows / (len(of_cell) - 2 * RADIUS), columns / (of_cell.shape[1] - 2 * RADIUS)
     for v in range(len(of_cell)):
-        y = min(max((v - RADIUS + 0.5) * scale_v - 0.5, 0.0), rows - 1.0)
         for u in range(of_cell.shape[1]):
             s = of_cell[v, u]
             if s >= 0:
-                x = min(max((u - RADIUS + 0.5) * scale_u - 0.5, 0.0), columns - 1.0)
-                row, column = int(y), int(x)
-                low, far = y - row, x - column
+                row, column = int(ys[v]), int(xs[u])
+                low, far = ys[v] - row, xs[u] - column
                 weights[s, row, column] += (1 - low) * (1 - far)
                 weights[s, row, column + 1] += (1 - low) * far
                 weights[s, row + 1, column] += low * (1 - far)

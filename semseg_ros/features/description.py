@@ -68,11 +68,6 @@ class Description:
         return self.segments.count
 
 
-def stack_levels(table: Array, levels: Array) -> Array:
-    """float32 Sx(L*F): the rows of an RxF table at each of a segment's L `levels`, side by side."""
-    return table.take(levels, axis=0).reshape(len(levels), -1).astype(np.float32, copy=False)
-
-
 def describe(
     frame: Frame,
     settings: FrontEndSettings,

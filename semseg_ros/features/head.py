@@ -26,6 +26,9 @@ class HeadSettings(Settings):
     rate: float = Field(default=0.003, gt=0, le=1)
     decay: float = Field(default=0.1, ge=0, le=10)
     dropout: float = Field(default=0.1, ge=0, lt=1)  # Of the inputs.
+    # A segment is drawn by its size to this power. Small ones are most of the variety.
+    size_power: float = Field(default=0.7, ge=0, le=1)
+    mixup: bool = False  # Train on blends of two segments and of their labels (Zhang et al. 2018).
     balance: float = Field(default=0.3, ge=0, le=1)  # As for forests.
 
 
@@ -39,12 +42,13 @@ class Head:
         return self.activations(inputs)[-1]
 
     def activations(self, inputs: Array) -> list[Array]:
-        layers = [inputs]
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            if len(layers) > 1:
-                np.maximum(layers[-1], 0, out=layers[-1])
-            layers.append(layers[-1] @ weight)
-            layers[-1] += bias
+        return [inputs, *self.onward(inputs @ self.weights[0])]
+
+    def onward(self, products: Array) -> list[Array]:
+        """The hidden layers and the probabilities, from the inputs times the first weights."""
+        layers = [products + self.biases[0]]
+        for weight, bias in zip(self.weights[1:], self.biases[1:], strict=True):
+            layers.append(np.maximum(layers[-1], 0, out=layers[-1]) @ weight + bias)
         return [*layers[:-1], softmax(layers[-1])]
 
     def arrays(self) -> dict[str, Array]:
@@ -76,7 +80,7 @@ def fit_head(
     """AdamW on the cross entropy of the given rows, each drawn as often as its NxC `masses` say."""
     totals = masses[rows].sum(axis=1, dtype=np.float64)
     steps = max(round(settings.epochs * len(rows) / BATCH), MIN_STEPS)
-    odds = totals**0.7  # Small segments count for less, yet are most of the variety.
+    odds = totals**settings.size_power
     batches = rng.choice(rows, (steps, BATCH), p=odds / odds.sum())
     sample = inputs(batches[:40].reshape(-1))
     mean, deviation = sample.mean(axis=0), sample.std(axis=0)
@@ -98,6 +102,10 @@ def fit_head(
         values -= mean
         values *= masks[start : start + BATCH]
         targets = masses[batch] / masses[batch].sum(axis=1, keepdims=True)
+        if settings.mixup:
+            shares = 0.5 * rng.random((BATCH, 1), np.float32)
+            values += shares * (values[::-1] - values)
+            targets += shares * (targets[::-1] - targets)
         rate = settings.rate * min((step + 1) / 100, 1) * (1 - step / steps)
         for parameter, gradient, moment in zip(
             parameters, gradients(head, values, targets), moments, strict=True

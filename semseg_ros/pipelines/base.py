@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from semseg_ros.features.context import class_context, context_names
-from semseg_ros.features.description import Description, stack_levels
+from semseg_ros.features.description import Description
 from semseg_ros.forest.forest import Forest, Pruning
 from semseg_ros.forest.growing import ForestSettings, grow_forest
 from semseg_ros.kernels import Array, Workers
@@ -110,7 +110,8 @@ class Classifier(Protocol):
 def inputs(description: Description, recipe: Recipe) -> Array:
     """float32, a row for each segment: the columns that `input_names` lists."""
     if description.beliefs is None:
-        return stack_levels(description.features, description.segments.levels)
+        rows = description.features.take(description.segments.levels, axis=0)
+        return rows.reshape(description.count, -1).astype(np.float32, copy=False)
     beliefs = description.beliefs
     if recipe.context:
         beliefs = class_context(description, beliefs)

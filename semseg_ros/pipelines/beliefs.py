@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from semseg_ros.features.backbone.weights import WIDTH
-from semseg_ros.features.description import Description, stack_levels
+from semseg_ros.features.description import Description
 from semseg_ros.features.head import Head, fit_head
 from semseg_ros.forest.growing import class_weights
 from semseg_ros.kernels import Array, Workers
@@ -17,6 +17,7 @@ from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.progress import Progress
 
 PATCH_HIDDEN = (128,)
+_CHUNK = 50_000  # Rows of appearance that are held as float32 at once.
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Beliefs:
     patch_head: Head | None  # From appearance alone, for pixels without depth.
 
     def predict(self, description: Description) -> Array:
-        return self.head.predict(_head_inputs(description, self.recipe))
+        return _predict(self.head, description, self.recipe)
 
     @classmethod
     def from_heads(
@@ -37,7 +38,7 @@ class Beliefs:
 
         def believe(i: int) -> None:
             description = examples[i].description
-            description.beliefs = heads[folds[i]].predict(_head_inputs(description, recipe))
+            description.beliefs = _predict(heads[folds[i]], description, recipe)
             # Later stages read only the segments' own features.
             description.features = description.features[: description.count].copy()
             description.appearance = None
@@ -56,9 +57,9 @@ class Beliefs:
         assert recipe.head
         appearance = WIDTH * len(recipe.appearance.taps) if recipe.appearance else 0
         width = features * (1 + len(recipe.segments.parents))
+        width += appearance * len(recipe.appearance_levels)
         patch_head = None
         if appearance:
-            width = features + appearance * len(recipe.appearance_levels)
             sizes = [appearance, *PATCH_HIDDEN, classes]
             patch_head = Head.from_arrays(part("patch_head", arrays), sizes)
         sizes = [width, *recipe.head.hidden, classes]
@@ -70,9 +71,13 @@ def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> 
     settings = recipe.head
     assert settings
     levels, features, appearance = _joined_tables([example.description for example in examples])
+    axes = None
+    if appearance is not None:
+        axes, appearance = _principal_components(appearance, recipe.appearance_components)
 
     def all_inputs(rows: Array) -> Array:
-        return _gathered(levels[rows], features, appearance, recipe)
+        blocks = _blocks(levels[rows], features, appearance, recipe)
+        return np.concatenate([table[own] for table, own in blocks], axis=1, dtype=np.float32)
 
     def appearance_alone(rows: Array) -> Array:
         assert appearance is not None
@@ -89,23 +94,50 @@ def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> 
     def train(job: int) -> Head:
         rows_of, fold, chosen = jobs[job]
         rng = np.random.default_rng([recipe.seed, job])
-        return progress.step(fit_head(rows_of, masses, np.flatnonzero(folds != fold), chosen, rng))
+        head = fit_head(rows_of, masses, np.flatnonzero(folds != fold), chosen, rng)
+        if axes is not None:
+            _fold_in(axes, head, len(recipe.appearance_levels) if rows_of is all_inputs else 1)
+        return progress.step(head)
 
     with Progress("heads", len(jobs)) as progress:
         return workers.map(train, range(len(jobs)))
 
 
-def _head_inputs(description: Description, recipe: Recipe) -> Array:
-    levels = description.segments.levels
-    return _gathered(levels, description.features, description.appearance, recipe)
+def _principal_components(appearance: Array, count: int) -> tuple[Array, Array]:
+    """The `count` axes along which the rows vary most, as columns; and the rows along them."""
+    sample = appearance[:: len(appearance) // _CHUNK + 1]
+    axes = np.linalg.eigh(np.cov(sample.T))[1][:, -count:].astype(np.float32)
+    components = np.empty((len(appearance), count), appearance.dtype)
+    for start in range(0, len(appearance), _CHUNK):
+        components[start : start + _CHUNK] = appearance[start : start + _CHUNK] @ axes
+    return axes, components
 
 
-def _gathered(levels: Array, features: Array, appearance: Array | None, recipe: Recipe) -> Array:
-    """Features at every level; or, where there is appearance, that and the segment's own."""
-    if appearance is None:
-        return stack_levels(features, levels)
-    looks = stack_levels(appearance, levels[:, recipe.appearance_levels])
-    return np.concatenate([features[levels[:, 0]], looks], axis=1, dtype=np.float32)
+def _fold_in(axes: Array, head: Head, levels: int) -> None:
+    """Make a head whose inputs end in components at each level take the appearance itself."""
+    others, looks = np.split(head.weights[0], [-levels * axes.shape[1]])
+    head.weights[0] = np.vstack([others, *(axes @ part for part in np.split(looks, levels))])
+
+
+def _blocks(
+    levels: Array, features: Array, appearance: Array | None, recipe: Recipe
+) -> list[tuple[Array, Array]]:
+    """The head's inputs in order, each as a table and the row of it for every segment."""
+    blocks = [(features, regions) for regions in levels.T]
+    if appearance is not None:
+        blocks += [(appearance, levels[:, level]) for level in recipe.appearance_levels]
+    return blocks
+
+
+def _predict(head: Head, description: Description, recipe: Recipe) -> Array:
+    """Segments share their parents, so each region goes through the first layer only once."""
+    levels, weights = description.segments.levels, head.weights[0]
+    products = np.zeros((len(levels), weights.shape[1]), np.float32)
+    for table, rows in _blocks(levels, description.features, description.appearance, recipe):
+        own, weights = np.split(weights, [table.shape[1]])
+        first, last = rows.min(), rows.max()
+        products += (table[first : last + 1] @ own).take(rows - first, axis=0)
+    return head.onward(products)[-1]
 
 
 def _joined_tables(descriptions: Sequence[Description]) -> tuple[Array, Array, Array | None]:

@@ -24,6 +24,9 @@ class Entangled:
     def predict(self, description: Description, pruning: Pruning, workers: Workers) -> Prediction:
         unary = inputs(description, self.recipe)
         table = self.forest.predict(unary, description.pairs, pruning, workers)
+        if self.recipe.blend:
+            table *= description.beliefs
+            table /= table.sum(axis=1, keepdims=True)
         return Prediction(description.segments.of_voxel, table)
 
     def arrays(self) -> dict[str, Array]:

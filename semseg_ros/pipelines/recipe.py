@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from semseg_ros.crf.mean_field import Widths
 from semseg_ros.features.appearance import AppearanceSettings
+from semseg_ros.features.backbone.weights import WIDTH
 from semseg_ros.features.description import FrontEndSettings
 from semseg_ros.features.head import HeadSettings
 from semseg_ros.forest.growing import ForestSettings
@@ -50,15 +51,17 @@ class Recipe(FrontEndSettings):
     pipeline: PipelineName = "entangled"
     classes: str | None = None  # A column of the class table; by default the dataset's own choice.
     seed: int = Field(default=0, ge=0)
-    variants: int = Field(
-        default=4, ge=1, le=64
-    )  # Of each training frame, the frame itself included.
+    variants: int = Field(default=4, ge=1, le=64)  # Of each training frame, itself included.
     head_variants: int = Field(default=0, ge=0, le=64)  # More of them, for the head alone.
+    zoom: float = Field(default=1, ge=1, le=3)  # Half of the variants are magnified up to this.
     folds: int = Field(default=3, ge=2, le=10)
     appearance: AppearanceSettings | None = None
     appearance_levels: tuple[int, ...] = Field(default=(0,), min_length=1)  # 1 is the first parent.
+    # The head learns from this many principal components of it, which curbs overfitting.
+    appearance_components: int = Field(default=192, ge=1, le=WIDTH)
     head: HeadSettings | None = None
     context: bool = False  # Give the forest the head's beliefs about each segment's surroundings.
+    blend: bool = False  # Multiply a 3DEF's probabilities by the head's, as they err differently.
     forest: ForestSettings | None = Field(default_factory=ForestSettings)
     dense_crf: DenseCrfSettings | None = None
     offsets: OffsetSettings | None = None
@@ -72,8 +75,9 @@ class Recipe(FrontEndSettings):
     def _stages_fit(self) -> Recipe:
         offset_tests = self.offsets and self.offsets.forest.entangled_tests
         faults = {
-            "appearance, context and head_variants need a head": not self.head
-            and (self.appearance or self.context or self.head_variants),
+            "appearance, context, blend and head_variants need a head": not self.head
+            and (self.appearance or self.context or self.blend or self.head_variants),
+            "blend needs pipeline: entangled": self.blend and self.pipeline != "entangled",
             "appearance_levels names a parent that is not there": not all(
                 0 <= level <= len(self.segments.parents) for level in self.appearance_levels
             ),

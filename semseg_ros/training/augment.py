@@ -17,8 +17,8 @@ from semseg_ros.kernels import Array, kernel
 DISPARITY_STEP = 0.00285  # Of 1 / depth, for a Kinect or an Xtion.
 
 
-def vary(example: Labelled, variant: int, rng: np.random.Generator) -> Labelled:
-    """Variant 0 is the frame itself. The others differ in pose, colour and depth quality."""
+def vary(example: Labelled, variant: int, rng: np.random.Generator, zoom: float = 1) -> Labelled:
+    """Variant 0 is the frame itself. The others differ in pose, colour, depth quality and zoom."""
     if variant == 0:
         return example
     if variant % 2:
@@ -28,7 +28,9 @@ def vary(example: Labelled, variant: int, rng: np.random.Generator) -> Labelled:
     else:
         example = turned(example, rng)
     example = recoloured(example, rng)
-    return degraded(example, rng) if rng.random() < 0.6 else example
+    if rng.random() < 0.6:
+        example = degraded(example, rng)
+    return narrowed(example, rng.uniform(1, zoom), rng) if rng.random() < 0.5 else example
 
 
 def camera_change(
@@ -100,6 +102,19 @@ def lowered(example: Labelled, height: float) -> Labelled:
     rgb = frame.rgb.reshape(-1, 3).take(source[seen].take(np.asarray(nearest, int) - 1), axis=0)
     moved = Frame(cv2.blur(rgb, (2, 2)), depth, camera, camera_height=height)
     return Labelled(moved, np.where(seen, labels.take(source), np.uint16(NO_LABEL)))
+
+
+def narrowed(example: Labelled, zoom: float, rng: np.random.Generator) -> Labelled:
+    """A part of the frame, as a camera with a narrower view would see it."""
+    frame, labels = example
+    height, width = (max(round(side / zoom), 1) for side in labels.shape)
+    top, left = rng.integers(np.subtract(labels.shape, (height, width)) + 1).tolist()
+    part, old = np.s_[top : top + height, left : left + width], frame.camera
+    camera = Camera(old.fx, old.fy, old.cx - left, old.cy - top)
+    return Labelled(
+        Frame(frame.rgb[part], frame.depth[part], camera, camera_height=frame.camera_height),
+        labels[part].copy(),
+    )
 
 
 def recoloured(example: Labelled, rng: np.random.Generator) -> Labelled:

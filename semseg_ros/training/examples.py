@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from semseg_ros.features.appearance import over_regions, pool_patches
+from semseg_ros.features.appearance import Patches, over_regions
 from semseg_ros.features.description import Description, FrontEndSettings, describe
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.geometry.ground import estimate_ground
@@ -55,7 +55,7 @@ class ExampleSource:
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         recipe = self.recipe
         data = stamps, self.dataset.settings, self.usual_height
-        return data, recipe.seed, self._front_end, recipe.appearance
+        return data, recipe.seed, recipe.zoom, self._front_end, recipe.appearance
 
     def _variants(self, index: int, name: str) -> list[Example]:
         recipe, classes = self.recipe, len(self.label_set.classes)
@@ -65,10 +65,10 @@ class ExampleSource:
             original[:] = original or [self.dataset.read(name)]
             return self._vary(original[0], name, variant)
 
-        examples = []
+        examples, identity = [], self.identity(name)
         for variant in range(recipe.variants + recipe.head_variants):
             description, raw_ids = self._cache.get(
-                (self.identity(name), variant), partial(self._describe, varied, variant)
+                (identity, variant), partial(self._describe, varied, variant)
             )
             of_voxel, labels = description.segments.of_voxel, self.label_set.lookup[raw_ids]
             known = (of_voxel >= 0) & (labels != UNLABELLED)
@@ -90,7 +90,7 @@ class ExampleSource:
 
     def _vary(self, original: Labelled, name: str, variant: int) -> Labelled:
         rng = np.random.default_rng([self.recipe.seed, zlib.crc32(name.encode()), variant])
-        return vary(original, variant, rng)
+        return vary(original, variant, rng, self.recipe.zoom)
 
     def _describe(
         self, varied: Callable[[int], Labelled], variant: int
@@ -102,8 +102,7 @@ class ExampleSource:
         assert voxels
         description.features = description.features.astype(np.float16)
         if self.backbone:
-            patches = self.backbone.features(labelled.frame.rgb)
-            pooled = pool_patches(patches, voxels, description.segments)
+            pooled = Patches.of(labelled.frame, self.backbone).pool(voxels, description.segments)
             description.appearance = pooled.astype(np.float16)
         return description, voxels.sample(labelled.labels, NO_LABEL)
 

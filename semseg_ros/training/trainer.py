@@ -63,7 +63,8 @@ def train(
     beliefs = None
     if recipe.head:
         data = [source.identity(name) for name in names], label_set.lookup.tobytes(), len(examples)
-        key = (data, len(label_set.classes), recipe.head, recipe.folds, recipe.appearance_levels)
+        looks = recipe.appearance_levels, recipe.appearance_components
+        key = data, len(label_set.classes), recipe.head, recipe.folds, looks
         heads = store.get(key, partial(fit_heads, examples, recipe, workers))
         beliefs = Beliefs.from_heads(heads, examples, recipe, workers)
     del examples

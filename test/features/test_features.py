@@ -1,10 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 from support.scenes import VGA, plain, plane_depth
 
-from semseg_ros import Frame, Ground
+from semseg_ros import Camera, Frame, Ground
 from semseg_ros.features import layout, pairwise, texture, unary
-from semseg_ros.features.appearance import patches_at_cells, pool_patches
+from semseg_ros.features.appearance import Patches
 from semseg_ros.features.context import class_context, context_names
 from semseg_ros.features.description import GROUPS, FrontEndSettings, describe
 from semseg_ros.features.offset import box_means
@@ -137,11 +138,26 @@ def test_neighbours_are_distinct_and_within_reach(furnished):
 
 def test_pooled_patches_are_the_mean_of_the_upsampled_ones(furnished):
     voxels, segments = furnished.voxels, furnished.segments
-    patches = np.random.default_rng(0).random((17, 23, 4), np.float32)
-    expected = patches_at_cells(patches, voxels, np.flatnonzero(segments.of_voxel == 7)).mean(
-        axis=0
-    )
-    assert pool_patches(patches, voxels, segments)[7] == pytest.approx(expected, abs=1e-4)
+    features = np.random.default_rng(0).random((17, 23, 4), np.float32)
+    patches = Patches(features, ((0.1, 1), (0.05, 0.9)))
+    expected = patches.interpolate(features.reshape(-1, 4), voxels)[segments.of_voxel == 7]
+    assert patches.pool(voxels, segments)[7] == pytest.approx(expected.mean(axis=0), abs=1e-4)
+
+
+@pytest.mark.parametrize(("margin", "first"), [(0, 0), (32, 0.05), (200, 0.1)])
+def test_patches_skip_a_margin_without_depth_and_stay_in_place(margin, first):
+    class Thumbnail:
+        def features(self, rgb):
+            return cv2.resize(rgb.astype(np.float32), (21, 16), interpolation=cv2.INTER_AREA)
+
+    rows, columns = np.mgrid[:480, :640]
+    rgb = np.dstack([rows // 2, columns // 3, rows * 0]).astype(np.uint8)
+    frame = Frame(rgb, 2.0 * (columns >= margin), Camera(525, 525, 320, 240))
+    patches, voxels = Patches.of(frame, Thumbnail()), build_voxels(frame)
+    assert patches.spans == ((0, 1), (first, 1))
+    cells = patches.interpolate(patches.features.reshape(-1, 3), voxels)
+    pixels = cells[voxels.spread(np.arange(len(cells), dtype=np.int32), frame.depth)]
+    assert np.abs(pixels - rgb)[20:-20, margin + 20 : -20].max() < 2
 
 
 def test_class_context_is_a_weighted_mean_of_beliefs():

@@ -28,6 +28,16 @@ def test_labels_stay_on_their_surfaces(example, variant):
     assert np.percentile(heights_of(varied, "table")[1], 90) == pytest.approx(0.75, abs=0.07)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrower_view_keeps_its_points_where_they_were(example, seed):
+    frame, labels = augment.narrowed(example, 1.6, np.random.default_rng(seed))
+    assert labels.shape == (300, 400)
+    old, new = example.frame.camera, frame.camera
+    part = np.s_[round(old.cy - new.cy) :, round(old.cx - new.cx) :]
+    assert np.array_equal(labels, example.labels[part][:300, :400])
+    assert np.allclose(frame.points(), example.frame.points()[part][:300, :400], equal_nan=True)
+
+
 def test_lowering_moves_the_camera_and_not_the_room(example):
     ground, floor = heights_of(augment.lowered(example, 0.5), "floor")
     assert ground.height == pytest.approx(0.5, abs=0.03)

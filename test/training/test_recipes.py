@@ -28,6 +28,7 @@ def test_a_recipe_changes_only_what_it_names(tmp_path):
         ("features: [smell]", "choose from colour.*smell"),
         ("dense_crf: {}", "needs pipeline: rf_crf"),
         ("appearance: {}", "need a head"),
+        ("blend: true", "need a head"),
         ("extends: mine.yaml", "loop"),
         ("extends: 4def", "no recipe '4def'.*3def"),
         ("forest: [", "not valid YAML"),
