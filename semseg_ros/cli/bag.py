@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from semseg_ros.progress import Progress
     from semseg_ros.streams import topics
-    from semseg_ros.streams.bag_labelling import frames_at_once, label_recording
+    from semseg_ros.streams.bag_labelling import label_recording
     from semseg_ros.streams.bag_writer import new_bag
     from semseg_ros.streams.health import Health
     from semseg_ros.streams.labeller import Labeller, load_segmenter
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         print("Reading", ", ".join(recording.names.values()), file=sys.stderr)
 
         health = Health(lambda _, text: tqdm.write(f"warning: {text}", sys.stderr))
-        segmenter = load_segmenter(settings, frames_at_once(settings))
+        segmenter = load_segmenter(settings, live=False)
         labeller = Labeller(settings, segmenter, health, recording.names)
         kinds = {**kinds, **topics.inputs(settings)}
         with _stop_requests() as stop, new_bag(arguments.output, kinds, arguments.storage) as bag:

@@ -18,8 +18,10 @@ from semseg_ros.node.worker import Worker
 from semseg_ros.streams import topics
 from semseg_ros.streams.health import ERROR, Health
 from semseg_ros.streams.inputs import Capture
-from semseg_ros.streams.labeller import Labeller, load_segmenter
-from semseg_ros.streams.settings import CHANGEABLE, StreamSettings
+from semseg_ros.streams.labeller import Labeller, frames_at_once, load_segmenter
+from semseg_ros.streams.outputs import Outputs
+from semseg_ros.streams.settings import CHANGEABLE, MAX_AT_ONCE, StreamSettings
+from semseg_ros.streams.turns import Turn
 
 MAX_WAIT = 0.02  # seconds that a frame waits for its TF or CameraInfo
 IDLE_AFTER = 5.0  # seconds without a listener before the node lets go of the camera
@@ -45,7 +47,12 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         self._outputs = publishers(self, topics.outputs(settings))
         self._diagnostics = publishers(self, {DIAGNOSTICS: "diagnostic_msgs/DiagnosticArray"})
         self._inputs = Subscriptions(self, settings, self._receive)
-        self._worker = Worker(self._work, lambda: self.settings.max_rate)
+        self._worker = Worker(
+            self._work,
+            lambda: self.settings.max_rate,
+            lambda: frames_at_once(settings, self._labeller.segmenter.model, live=True),
+            min(settings.threads, MAX_AT_ONCE),
+        )
         self._last_needed = self._last_report = time.monotonic()
         if self._labeller.map is not None:
             serve_map(self, self._labeller.map, self._outputs[topics.MAP], settings)
@@ -94,21 +101,26 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             if self._worker.offer(capture):
                 self._health.count("frames dropped")
 
-    def _work(self, capture: Capture) -> None:
+    def _work(self, capture: Capture, decoding: Turn, publishing: Turn) -> None:
         try:
             if self.settings.enabled and self._is_needed():
-                self._label(capture)
+                self._label(capture, decoding, publishing)
         except Exception:  # The robot needs the next frame, whatever was wrong with this one.
             self._health.count("frames refused")
             self._health.problem("bug", f"A frame failed: {traceback.format_exc()}", ERROR)
 
-    def _label(self, capture: Capture) -> None:
+    def _label(self, capture: Capture, decoding: Turn, publishing: Turn) -> None:
         deadline = capture.arrival + MAX_WAIT
         while self._labeller.inputs.lags(capture) and time.monotonic() < deadline:
             time.sleep(0.002)
-        outputs = self._labeller.label(capture)
-        if outputs is None:
-            return
+        with decoding:
+            shot = self._labeller.decode(capture)
+        if shot and (outputs := self._labeller.segment(shot)):
+            with publishing:
+                self._labeller.record(shot, outputs)
+                self._publish(capture, outputs)
+
+    def _publish(self, capture: Capture, outputs: Outputs) -> None:
         start = time.monotonic()
         for topic in self._listened():
             self._outputs[topic].publish(outputs.pack(topic))

@@ -7,22 +7,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from semseg_ros.streams import topics
 from semseg_ros.streams.bag_writer import BagWriter
 from semseg_ros.streams.inputs import Capture
-from semseg_ros.streams.labeller import Labeller, Shot
+from semseg_ros.streams.labeller import Labeller, Shot, frames_at_once
 from semseg_ros.streams.messages import SECOND, Bytes
 from semseg_ros.streams.outputs import Outputs
 from semseg_ros.streams.recording import Recording
 from semseg_ros.streams.settings import StreamSettings
 
 MAX_HELD = 10  # captures that wait for TF or CameraInfo from further on in the bag
-MAX_AT_ONCE = 4  # frames; more would only wait for the GIL
 
 _Transforms = list[tuple[str, int, Bytes]]
 _Labelled = tuple[Shot, Outputs, dict[str, bytes]]  # with the messages that are packed already
-
-
-def frames_at_once(settings: StreamSettings) -> int:
-    """Threads gain far more from a frame each than from sharing one."""
-    return min(settings.threads, MAX_AT_ONCE)
 
 
 def label_recording(
@@ -38,8 +32,9 @@ def label_recording(
     """
     each_frame = [t for t in topics.outputs(settings) if t in wanted and t not in topics.LATCHED]
     unwritten: deque[tuple[int, Future[_Labelled | None] | None, _Transforms]] = deque()
+    at_once = frames_at_once(settings, labeller.segmenter.model, live=False)
     # One more than can run, so that no thread waits for this one.
-    ahead = frames_at_once(settings) + 1 if settings.threads > 1 else 0
+    ahead = at_once + 1 if settings.threads > 1 else 0
     map_due = time = 0
 
     def label(shot: Shot | None) -> _Labelled | None:
@@ -71,7 +66,7 @@ def label_recording(
         if labeller.map is not None and labeller.map.changed and topics.MAP in wanted:
             bag.write(topics.MAP, time, labeller.map.pack())
 
-    with ThreadPoolExecutor(frames_at_once(settings), "semseg-bag") as pool:
+    with ThreadPoolExecutor(at_once, "semseg-bag") as pool:
         try:
             for when, capture, transforms in _captures(recording, labeller):
                 future = pool.submit(label, labeller.decode(capture)) if capture else None

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from threading import Event
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,9 @@ from semseg_ros.files import user_path
 from semseg_ros.forest.forest import Pruning
 from semseg_ros.frame import Camera, Frame, Ground
 from semseg_ros.geometry.registration import register_depth
+from semseg_ros.io.models import find_model
 from semseg_ros.kernels import Array
+from semseg_ros.pipelines.model import Model
 from semseg_ros.scene.map import warm_up as warm_up_map
 from semseg_ros.segmenter import Segmenter
 from semseg_ros.streams import packing, topics
@@ -25,7 +26,8 @@ from semseg_ros.streams.mapping import MapKeeper
 from semseg_ros.streams.messages import header, serialize
 from semseg_ros.streams.outputs import Outputs
 from semseg_ros.streams.poses import TIME_JUMP
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.streams.settings import MAX_AT_ONCE, StreamSettings
+from semseg_ros.streams.turns import Turn
 
 _GROUND_ORIGINS: dict[Any, str] = {
     "tf": "taken from TF",
@@ -46,17 +48,30 @@ class Shot:
     ground: Ground | None
     why_not_tf: str
     pose: Array | str  # 4x4, from the optical frame to the map's; or why there is none
-    # The ground is tracked over time, so shots that are segmented at once take turns at it.
-    earlier_grounded: Event
-    grounded: Event
+    turn: Turn  # at the ground, which is tracked over time
 
 
-def load_segmenter(settings: StreamSettings, frames_at_once: int = 1) -> Segmenter:
+def frames_at_once(settings: StreamSettings, model: Model, *, live: bool) -> int:
+    """Threads gain more from a frame each than from sharing one, but each frame takes longer.
+
+    So a live stream overlaps frames only for a backbone, which cannot keep up with a camera.
+    """
+    usual = (2 if model.card.recipe.appearance else 1) if live else MAX_AT_ONCE
+    return min(settings.frames_at_once or usual, settings.threads)
+
+
+def load_segmenter(settings: StreamSettings, *, live: bool = True) -> Segmenter:
     """The model that the settings name, checked against the classes that they name."""
-    backbone = user_path(settings.backbone) if settings.backbone else None
-    pruning = Pruning(settings.trees or None, settings.tree_depth or None)
-    threads = settings.threads - (frames_at_once - 1)  # Each caller brings a thread of its own.
-    segmenter = Segmenter.load(settings.model, threads, backbone, pruning=pruning)
+    path = find_model(settings.model)
+    model = Model.load(path)
+    segmenter = Segmenter(
+        model,
+        path.stem,
+        # Each frame brings a thread of its own.
+        threads=1 + settings.threads - frames_at_once(settings, model, live=live),
+        backbone=user_path(settings.backbone) if settings.backbone else None,
+        pruning=Pruning(settings.trees or None, settings.tree_depth or None),
+    )
     known = {name.casefold() for name in segmenter.classes}
     lists = {f"class_groups.{group}": names for group, names in settings.class_groups.items()}
     if settings.free_classes != StreamSettings.model_fields["free_classes"].default:
@@ -71,8 +86,9 @@ def load_segmenter(settings: StreamSettings, frames_at_once: int = 1) -> Segment
 
 
 class Labeller:
-    """Give `inputs.add` each message, `label` the captures that come back, and pack the outputs.
+    """Give `inputs.add` each message, then `decode`, `segment` and `record` each capture.
 
+    A step returns None, with the reason in `health`, if the capture cannot be used.
     `names` holds the real topic of each input. `segmenter` may be replaced between frames.
     """
 
@@ -93,8 +109,7 @@ class Labeller:
         self._ground = GroundTracker(health)
         self._last_stamp = 0
         self._fused_last = False
-        self._grounded = Event()
-        self._grounded.set()
+        self._last_turn: Turn | None = None
 
     def warm_up(self, on_compile: Callable[[], object] | None = None) -> None:
         """Run every kernel once, so that the first frame is as quick as the rest."""
@@ -108,16 +123,8 @@ class Labeller:
         if self.map is not None:
             warm_up_map()
 
-    def label(self, capture: Capture) -> Outputs | None:
-        """None, with the reason in `health`, if the capture cannot be used."""
-        shot = self.decode(capture)
-        outputs = self.segment(shot) if shot else None
-        if shot and outputs:
-            self.record(shot, outputs)
-        return outputs
-
     def decode(self, capture: Capture) -> Shot | None:
-        """The first of `label`'s three steps. Each shot must be given to `segment`, in order."""
+        """Call this in the captures' order. Later shots wait until this one is segmented."""
         start = time.perf_counter()
         stamp, frame_id = capture.stamp, self.inputs.frame_id(capture)
         try:
@@ -132,20 +139,17 @@ class Labeller:
         ground = known_ground(self._settings, self.inputs.poses, frame_id, axes, stamp)
         pose = self._pose_in_map(frame_id, axes, stamp)
         self._health.time({"decode": time.perf_counter() - start})
-        turns = self._grounded, Event()
-        self._grounded = turns[1]
-        return Shot(frame, axes, frame_id, stamp, restarts, *ground, pose, *turns)
+        self._last_turn = Turn(self._last_turn)
+        return Shot(frame, axes, frame_id, stamp, restarts, *ground, pose, self._last_turn)
 
     def segment(self, shot: Shot) -> Outputs | None:
-        """The second step, which several threads may take at once."""
+        """Several threads may call this at once."""
 
         def choose(estimate: Ground) -> Ground:
-            shot.earlier_grounded.wait()
-            if shot.restarts:
-                self._ground = GroundTracker(self._health)
-            ground = self._ground.choose(shot.ground, estimate, shot.stamp or time.monotonic_ns())
-            shot.grounded.set()
-            return ground
+            with shot.turn:
+                if shot.restarts:
+                    self._ground = GroundTracker(self._health)
+                return self._ground.choose(shot.ground, estimate, shot.stamp or time.monotonic_ns())
 
         try:
             result = self.segmenter.segment(shot.frame, adjust_ground=choose)
@@ -153,12 +157,11 @@ class Labeller:
             self._refuse(error)
             return None
         finally:
-            shot.earlier_grounded.wait()
-            shot.grounded.set()
+            shot.turn.skip()
         return Outputs(self._settings, result, shot.stamp, shot.frame_id, shot.axes)
 
     def record(self, shot: Shot, outputs: Outputs) -> None:
-        """The last step: enter the frame in the diagnostics and the map."""
+        """Enter the frame in the diagnostics and the map. Call this in the captures' order."""
         ground, origin = outputs.result.ground, _GROUND_ORIGINS[shot.ground and shot.ground.source]
         self._health.time(outputs.result.timings)
         self._health.facts.update(

@@ -9,6 +9,7 @@ from semseg_ros.frame import MAX_DEPTH
 from semseg_ros.settings import Settings
 
 CHANGEABLE = ("model", "max_rate", "enabled")  # while the node runs
+MAX_AT_ONCE = 4  # frames; more would only wait for the GIL
 
 
 def _switch(value: Any) -> Any:
@@ -30,6 +31,9 @@ class StreamSettings(Settings):
     model: str = Field("3def", description="A shipped model's name, or a model file")
     backbone: str = Field("", description="Folder of DINOv2 weights, for a robot that is offline")
     threads: int = Field(2, ge=1, le=64, description="CPU threads to use at most")
+    frames_at_once: int = Field(
+        0, ge=0, le=MAX_AT_ONCE, description="Frames that share those threads; 0 chooses"
+    )
     trees: int = Field(0, ge=0, le=1000, description="Trees of the forest to use; 0 for all")
     tree_depth: int = Field(0, ge=0, le=100, description="Levels of each tree to use; 0 for all")
     enabled: bool = Field(True, description="False lets go of the camera and labels nothing")

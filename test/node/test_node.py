@@ -126,6 +126,16 @@ def test_every_output_reaches_a_ros_client_and_the_map_is_served(rig, view, tmp_
     rig.until(lambda: got[topics.MAP][-1].width == 0)
 
 
+def test_frames_labelled_at_once_come_out_in_order(rig, view):
+    clouds, send = rig.listen(CLOUD, POINT_CLOUD), camera(rig, view.frame)
+    rig.start(threads=3, frames_at_once=3)
+    rig.until(lambda: clouds, send)
+    rig.until(lambda: len(clouds) > 60, send, period=0.003)
+    stamps = [stamp_of(cloud) for cloud in clouds]
+    assert stamps == sorted(set(stamps))
+    assert "failed" not in rig.log()
+
+
 def test_sensor_msgs_py_reads_the_cloud(view):
     point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2")
     from rclpy.serialization import deserialize_message

@@ -33,7 +33,10 @@ class Stream:
         self.outputs = None
         for name, message in messages.items():
             for capture in self.labeller.inputs.add(name, as_bytes(message)):
-                self.outputs = self.labeller.label(capture)
+                shot = self.labeller.decode(capture)
+                self.outputs = shot and self.labeller.segment(shot)
+                if self.outputs:
+                    self.labeller.record(shot, self.outputs)
         return self.outputs
 
     def read(self, topic=topics.CLOUD):
