@@ -140,7 +140,8 @@ def test_nothing_is_overwritten(records, tmp_path):
     assert {path: path.read_bytes() for path in bag.iterdir()} == before
 
 
-def test_ctrl_c_keeps_the_frames_that_are_done(views, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("threads", "most"), [(1, 3), (2, 11)])
+def test_ctrl_c_keeps_the_frames_that_are_done(views, tmp_path, monkeypatch, threads, most):
     records = drive_records([(views[0].frame, views[0].pose)] * 20)
     segment, calls = Segmenter.segment, []
 
@@ -151,8 +152,8 @@ def test_ctrl_c_keeps_the_frames_that_are_done(views, tmp_path, monkeypatch):
         return calls[-1]
 
     monkeypatch.setattr(Segmenter, "segment", segment_then_interrupt)
-    assert label(write_bag(tmp_path / "in", records), tmp_path / "out") == 130
-    assert 3 <= len(read_bag(tmp_path / "out")["/semantic_overlay"]) == len(calls) < 12
+    assert label(write_bag(tmp_path / "in", records), tmp_path / "out", "--threads", threads) == 130
+    assert 3 <= len(read_bag(tmp_path / "out")["/semantic_overlay"]) == len(calls) <= most
 
 
 @pytest.mark.parametrize("ground", ["base_frame:=base_footprint", "base_frame:=''"])

@@ -30,4 +30,4 @@ def test_it_learns_exclusive_or_from_unscaled_inputs(mixup):
     settings = HeadSettings(hidden=[32], dropout=0, rate=0.02, mixup=mixup)
     masses = np.eye(2, dtype=np.float32)[labels]
     head = fit_head(lambda rows: inputs[rows], masses, np.arange(3000), settings, rng)
-    assert (head.predict(inputs[3000:]).argmax(axis=1) == labels[3000:]).mean() > 0.93
+    assert (head.predict(inputs[3000:]).argmax(axis=1) == labels[3000:]).mean() > 0.95
