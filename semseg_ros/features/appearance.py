@@ -84,7 +84,8 @@ class Patches:
 def over_regions(appearance: Array, segments: Segments) -> Array:
     """From each segment's appearance (SxA) to each region's (RxA), in the same number type."""
     sizes = segments.means[:, COUNT].copy()
-    means = _region_means(appearance.astype(np.float32), sizes, segments.levels, segments.regions)
+    values = appearance.astype(np.float32, copy=False)
+    means = _region_means(values, sizes, segments.levels, segments.regions)
     return means.astype(appearance.dtype, copy=False)
 
 

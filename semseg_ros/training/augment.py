@@ -30,7 +30,9 @@ def vary(example: Labelled, variant: int, rng: np.random.Generator, zoom: float 
     example = recoloured(example, rng)
     if rng.random() < 0.6:
         example = degraded(example, rng)
-    return narrowed(example, rng.uniform(1, zoom), rng) if rng.random() < 0.5 else example
+    if zoom > 1 and rng.random() < 0.5:
+        example = narrowed(example, rng.uniform(1, zoom), rng)
+    return example
 
 
 def camera_change(
