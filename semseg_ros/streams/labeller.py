@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from semseg_ros.errors import SemsegError, SettingsError, StreamError
+from semseg_ros.errors import SemsegError, SettingsError
 from semseg_ros.files import user_path
 from semseg_ros.forest.forest import Pruning
 from semseg_ros.frame import Camera, Frame, Ground
@@ -47,7 +47,8 @@ class Shot:
     restarts: bool  # Time has jumped back.
     ground: Ground | None
     why_not_tf: str
-    pose: Array | str  # 4x4, from the optical frame to the map's; or why there is none
+    pose: Array | None  # 4x4, from the optical frame to the map's
+    why_no_pose: str
     turn: Turn  # at the ground, which is tracked over time
 
 
@@ -140,7 +141,7 @@ class Labeller:
         pose = self._pose_in_map(frame_id, axes, stamp)
         self._health.time({"decode": time.perf_counter() - start})
         self._last_turn = Turn(self._last_turn)
-        return Shot(frame, axes, frame_id, stamp, restarts, *ground, pose, self._last_turn)
+        return Shot(frame, axes, frame_id, stamp, restarts, *ground, *pose, self._last_turn)
 
     def segment(self, shot: Shot) -> Outputs | None:
         """Several threads may call this at once."""
@@ -185,27 +186,28 @@ class Labeller:
         self._health.count("frames refused")
         self._health.problem("frame", str(error), ERROR)
 
-    def _pose_in_map(self, frame_id: str, axes: Array, stamp: int) -> Array | str:
+    def _pose_in_map(self, frame_id: str, axes: Array, stamp: int) -> tuple[Array | None, str]:
         if self.map is None:
-            return "map_frame is empty"
+            return None, "map_frame is empty"
         try:
             pose = self.inputs.poses.lookup(self._settings.map_frame, frame_id, stamp)
         except SemsegError as error:
-            return str(error)
+            return None, str(error)
         pose[:3, :3] = pose[:3, :3] @ axes
-        return pose
+        return pose, ""
 
     def _fuse(self, semantic_map: MapKeeper, shot: Shot, outputs: Outputs) -> None:
         start = time.perf_counter()
         if shot.restarts:
             semantic_map.rewind()
-        try:
-            if isinstance(shot.pose, str):
-                raise StreamError(shot.pose)
-            outputs.remembered = semantic_map.fuse(outputs.result, shot.pose, shot.stamp)
-        except SemsegError as error:
-            # One miss is usual where a bag loops: TF starts again before the last frame is done.
-            if not self._fused_last:
-                self._health.problem("map", f"nothing is fused into the map: {error}")
+        reason = shot.why_no_pose
+        if shot.pose is not None:
+            try:
+                outputs.remembered = semantic_map.fuse(outputs.result, shot.pose, shot.stamp)
+            except SemsegError as error:
+                reason = str(error)
+        # One miss is usual where a bag loops: TF starts again before the last frame is done.
+        if reason and not self._fused_last:
+            self._health.problem("map", f"nothing is fused into the map: {reason}")
         self._fused_last = outputs.remembered is not None
         self._health.time({"map": time.perf_counter() - start})
