@@ -10,12 +10,13 @@ from semseg_ros.evaluation.scoring import evaluate
 from semseg_ros.io.dataset import Dataset
 from semseg_ros.kernels import Workers
 from semseg_ros.pipelines.base import Prediction
+from semseg_ros.pipelines.head_alone import HeadAlone
 from semseg_ros.training.cache import default_folder
 from semseg_ros.training.recipes import read_recipe
 from semseg_ros.training.trainer import train
 
 
-class HeadAlone:
+class Unsmoothed:
     def predict(self, description, pruning, workers):
         return Prediction(description.segments.of_voxel, description.beliefs)
 
@@ -36,11 +37,12 @@ def main() -> None:
         return train(recipe, dataset, threads=arguments.threads, cache=default_folder())
 
     stages = {
-        "the head alone": lambda: replace(shipped, classifier=HeadAlone()),
-        "+ a forest with unary tests": lambda: reduced(False, entangled_tests=0),
+        "the head alone": lambda: replace(shipped, classifier=Unsmoothed()),
+        "the head, smoothed": lambda: replace(shipped, classifier=HeadAlone()),
+        "the head, then a forest with unary tests": lambda: reduced(False, entangled_tests=0),
         "+ entangled tests": lambda: reduced(False),
         "+ context": lambda: reduced(True),
-        "+ any blend with the head, as shipped": lambda: shipped,
+        "as shipped": lambda: shipped,
     }
     print("| stages | pixel / class accuracy | mean IoU | classifier ms |")
     print("| --- | --- | --- | --- |")

@@ -106,7 +106,9 @@ class Segmenter:
             raise ModelError(f"{self.name} is damaged: its features are not those of its recipe")
         patches = None
         if self._backbone:
-            patches = Patches.of(frame, self._backbone)
+            assert model.beliefs
+            assert model.beliefs.axes is not None
+            patches = Patches.of(frame, self._backbone).along(model.beliefs.axes)
             pooled = patches.pool(voxels, description.segments)
             description.appearance = over_regions(pooled, description.segments)
             watch.lap("backbone")

@@ -20,9 +20,9 @@ PINNED = {
     "3def": 83.2,
     "rf_crf": 84.7,
     "stacked": 79.0,
-    "3def_dino": 92.0,
-    "rf_crf_dino": 92.5,
-    "dino40": 89.8,
+    "3def_dino": 93.2,
+    "rf_crf_dino": 92.7,
+    "dino40": 90.1,
 }
 MODELS = list(PINNED)
 

@@ -55,6 +55,11 @@ class Patches:
         )
         return cls(backbone.features(frame.rgb[rows, columns]), spans)
 
+    def along(self, axes: Array) -> Patches:
+        """The features' components along the columns of `axes`."""
+        components = self.features.reshape(-1, len(axes)) @ axes
+        return Patches(components.reshape(*self.features.shape[:2], -1), self.spans)
+
     def pool(self, voxels: Voxels, segments: Segments) -> Array:
         """float32 SxA: the mean over each segment of the interpolated features."""
         of_cell = segments.of_voxel.reshape(voxels.shape)
@@ -72,21 +77,19 @@ class Patches:
     def _places(self, voxels: Voxels) -> tuple[Array, Array]:
         """Where the grid's rows, and its columns, lie among the patches."""
 
-        def along(axis: int) -> Array:
+        def places(axis: int) -> Array:
             (first, last), cells = self.spans[axis], voxels.shape[axis]
             shares = (np.arange(cells, dtype=np.float32) + 0.5 - RADIUS) / (cells - 2 * RADIUS)
             count = self.features.shape[axis]
             return np.clip((shares - first) * (count / (last - first)) - 0.5, 0, count - 1)
 
-        return along(0), along(1)
+        return places(0), places(1)
 
 
 def over_regions(appearance: Array, segments: Segments) -> Array:
-    """From each segment's appearance (SxA) to each region's (RxA), in the same number type."""
+    """From each segment's appearance (float32 SxA) to each region's (RxA)."""
     sizes = segments.means[:, COUNT].copy()
-    values = appearance.astype(np.float32, copy=False)
-    means = _region_means(values, sizes, segments.levels, segments.regions)
-    return means.astype(appearance.dtype, copy=False)
+    return _region_means(appearance, sizes, segments.levels, segments.regions)
 
 
 @kernel

@@ -33,11 +33,31 @@ def class_context(description: Description, beliefs: Array) -> Array:
         [
             weighted[None],
             _nearby(description.centres.T.copy()) @ weighted,
-            _related(weighted, segments.edges, segments.levels, segments.regions),
+            _touching(weighted / sizes, segments.edges)[None],
+            _related(weighted, segments.levels, segments.regions),
         ]
     )
     means = np.sqrt(sums[..., :-1] / (sums[..., -1:] + np.float32(1e-3)))
     return means.transpose(1, 0, 2).reshape(len(beliefs), -1)
+
+
+def smoothed_beliefs(description: Description) -> Array:
+    """float32 SxC, after a vote: each voxel backs its segment, and each link the one across it."""
+    beliefs, segments = description.beliefs, description.segments
+    assert beliefs is not None
+    votes = beliefs * segments.means[:, COUNT, None] + _touching(beliefs, segments.edges)
+    return votes / votes.sum(axis=1, keepdims=True)
+
+
+@kernel
+def _touching(values: Array, edges: Array) -> Array:
+    """Sums of rows over the touching segments, each as often as it has links."""
+    sums = np.zeros_like(values)
+    for e in range(2 * len(edges)):
+        a, b = edges[e // 2, e % 2], edges[e // 2, 1 - e % 2]
+        for k in range(values.shape[1]):
+            sums[a, k] += values[b, k] * edges[e // 2, 2]
+    return sums
 
 
 @kernel
@@ -62,22 +82,18 @@ def _nearby(centres: Array) -> Array:
 
 
 @kernel
-def _related(weighted: Array, edges: Array, levels: Array, regions: int) -> Array:
-    """Sums of rows over the touching segments, the whole frame, and each parent."""
+def _related(weighted: Array, levels: Array, regions: int) -> Array:
+    """Sums of rows over the whole frame and each parent."""
     count, width = weighted.shape
-    sums = np.zeros((1 + levels.shape[1], count, width), np.float32)
+    sums = np.zeros((levels.shape[1], count, width), np.float32)
     totals = np.zeros((regions + 1, width), np.float32)
-    for e in range(2 * len(edges)):
-        a, b = edges[e // 2, e % 2], edges[e // 2, 1 - e % 2]
-        for k in range(width):
-            sums[0, a, k] += weighted[b, k] / weighted[b, width - 1] * edges[e // 2, 2]
     for gather in (False, True):
         for level in range(levels.shape[1]):
             for s in range(count):
                 region = levels[s, level] if level else regions
                 for k in range(width):
                     if gather:
-                        sums[1 + level, s, k] = totals[region, k]
+                        sums[level, s, k] = totals[region, k]
                     else:
                         totals[region, k] += weighted[s, k]
     return sums

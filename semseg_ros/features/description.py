@@ -60,7 +60,7 @@ class Description:
     centres: Array  # float32 Sx3, in the room's axes.
     pairs: Pairs | None
     voxels: Voxels | None  # Training drops these where the pipeline can do without.
-    appearance: Array | None = None  # RxA, from the pretrained backbone.
+    appearance: Array | None = None  # RxA, from the backbone; SxA until training has reduced it.
     beliefs: Array | None = None  # SxC, from the head.
 
     @property

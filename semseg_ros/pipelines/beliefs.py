@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from semseg_ros.features.appearance import over_regions
 from semseg_ros.features.backbone.weights import WIDTH
 from semseg_ros.features.description import Description
 from semseg_ros.features.head import Head, fit_head
@@ -17,13 +18,14 @@ from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.progress import Progress
 
 PATCH_HIDDEN = (128,)
-_CHUNK = 50_000  # Rows of appearance that are held as float32 at once.
+AXES_SAMPLE = 50_000  # Segments that the principal axes of appearance are found from.
 
 
 @dataclass(frozen=True)
 class Beliefs:
     recipe: Recipe
     head: Head
+    axes: Array | None  # The backbone's features times these are the appearance that heads take.
     patch_head: Head | None  # From appearance alone, for pixels without depth.
 
     def predict(self, description: Description) -> Array:
@@ -31,7 +33,12 @@ class Beliefs:
 
     @classmethod
     def from_heads(
-        cls, heads: list[Head], examples: Sequence[Example], recipe: Recipe, workers: Workers
+        cls,
+        heads: list[Head],
+        axes: Array | None,
+        examples: Sequence[Example],
+        recipe: Recipe,
+        workers: Workers,
     ) -> Beliefs:
         """From `fit_heads`. Also gives each example the beliefs of a head that never saw it."""
         folds = folds_of(examples, recipe.folds)
@@ -44,26 +51,49 @@ class Beliefs:
             description.appearance = None
 
         workers.map(believe, [i for i, e in enumerate(examples) if e.variant < recipe.variants])
-        return cls(recipe, heads[folds.max() + 1], heads[-1] if recipe.appearance else None)
+        return cls(recipe, heads[folds.max() + 1], axes, heads[-1] if recipe.appearance else None)
 
     def arrays(self) -> dict[str, Array]:
-        patches = nested("patch_head", self.patch_head.arrays()) if self.patch_head else {}
-        return nested("head", self.head.arrays()) | patches
+        arrays = nested("head", self.head.arrays())
+        if self.patch_head and self.axes is not None:
+            arrays |= {"axes": self.axes} | nested("patch_head", self.patch_head.arrays())
+        return arrays
 
     @classmethod
     def from_arrays(
         cls, arrays: Mapping[str, Array], recipe: Recipe, features: int, classes: int
     ) -> Beliefs:
         assert recipe.head
-        appearance = WIDTH * len(recipe.appearance.taps) if recipe.appearance else 0
         width = features * (1 + len(recipe.segments.parents))
-        width += appearance * len(recipe.appearance_levels)
-        patch_head = None
-        if appearance:
-            sizes = [appearance, *PATCH_HIDDEN, classes]
+        axes = patch_head = None
+        if recipe.appearance:
+            components = recipe.appearance_components
+            width += components * len(recipe.appearance_levels)
+            shape = WIDTH * len(recipe.appearance.taps), components
+            axes = arrays["axes"].astype(np.float32).reshape(shape)
+            sizes = [components, *PATCH_HIDDEN, classes]
             patch_head = Head.from_arrays(part("patch_head", arrays), sizes)
         sizes = [width, *recipe.head.hidden, classes]
-        return cls(recipe, Head.from_arrays(part("head", arrays), sizes), patch_head)
+        return cls(recipe, Head.from_arrays(part("head", arrays), sizes), axes, patch_head)
+
+
+def reduce_appearance(examples: Sequence[Example], count: int, workers: Workers) -> Array:
+    """Replace the backbone's features of each segment by `count` components for each region.
+
+    Returns the axes of those components as columns: the ones along which segments vary most.
+    """
+    descriptions = [example.description for example in examples]
+    stride = sum(description.count for description in descriptions) // AXES_SAMPLE + 1
+    sample = np.concatenate([np.asarray(d.appearance)[::stride] for d in descriptions])
+    axes = np.linalg.eigh(np.cov(sample.T))[1][:, -count:].astype(np.float32)
+
+    def reduce(description: Description) -> None:
+        assert description.appearance is not None
+        components = over_regions(description.appearance @ axes, description.segments)
+        description.appearance = components.astype(np.float16)
+
+    workers.map(reduce, descriptions)
+    return axes
 
 
 def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> list[Head]:
@@ -71,9 +101,6 @@ def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> 
     settings = recipe.head
     assert settings
     levels, features, appearance = _joined_tables([example.description for example in examples])
-    axes = None
-    if appearance is not None:
-        axes, appearance = _principal_components(appearance, recipe.appearance_components)
 
     def all_inputs(rows: Array) -> Array:
         blocks = _blocks(levels[rows], features, appearance, recipe)
@@ -94,29 +121,11 @@ def fit_heads(examples: Sequence[Example], recipe: Recipe, workers: Workers) -> 
     def train(job: int) -> Head:
         rows_of, fold, chosen = jobs[job]
         rng = np.random.default_rng([recipe.seed, job])
-        head = fit_head(rows_of, masses, np.flatnonzero(folds != fold), chosen, rng)
-        if axes is not None:
-            _fold_in(axes, head, len(recipe.appearance_levels) if rows_of is all_inputs else 1)
-        return progress.step(head)
+        rows = np.flatnonzero(folds != fold)
+        return progress.step(fit_head(rows_of, masses, rows, chosen, rng))
 
     with Progress("heads", len(jobs)) as progress:
         return workers.map(train, range(len(jobs)))
-
-
-def _principal_components(appearance: Array, count: int) -> tuple[Array, Array]:
-    """The `count` axes along which the rows vary most, as columns; and the rows along them."""
-    sample = appearance[:: len(appearance) // _CHUNK + 1]
-    axes = np.linalg.eigh(np.cov(sample.T))[1][:, -count:].astype(np.float32)
-    components = np.empty((len(appearance), count), appearance.dtype)
-    for start in range(0, len(appearance), _CHUNK):
-        components[start : start + _CHUNK] = appearance[start : start + _CHUNK] @ axes
-    return axes, components
-
-
-def _fold_in(axes: Array, head: Head, levels: int) -> None:
-    """Make a head whose inputs end in components at each level take the appearance itself."""
-    others, looks = np.split(head.weights[0], [-levels * axes.shape[1]])
-    head.weights[0] = np.vstack([others, *(axes @ part for part in np.split(looks, levels))])
 
 
 def _blocks(

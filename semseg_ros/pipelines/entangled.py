@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from semseg_ros.features.context import smoothed_beliefs
 from semseg_ros.features.description import Description
 from semseg_ros.forest.forest import Forest, Pruning
 from semseg_ros.kernels import Array, Workers
@@ -25,7 +28,8 @@ class Entangled:
         unary = inputs(description, self.recipe)
         table = self.forest.predict(unary, description.pairs, pruning, workers)
         if self.recipe.blend:
-            table *= description.beliefs
+            # The forest has half a say, since it mostly repeats the head.
+            table = np.sqrt(table) * smoothed_beliefs(description)
             table /= table.sum(axis=1, keepdims=True)
         return Prediction(description.segments.of_voxel, table)
 

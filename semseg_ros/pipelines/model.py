@@ -13,6 +13,7 @@ from semseg_ros.io.models import read_model, write_model
 from semseg_ros.pipelines.base import Classifier, input_names
 from semseg_ros.pipelines.beliefs import Beliefs
 from semseg_ros.pipelines.entangled import Entangled
+from semseg_ros.pipelines.head_alone import HeadAlone
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.rf_crf import RfCrf
 from semseg_ros.pipelines.stacked import Stacked, stacked_input_names
@@ -22,6 +23,7 @@ PIPELINES: dict[str, type[Classifier]] = {
     "entangled": Entangled,
     "rf_crf": RfCrf,
     "stacked": Stacked,
+    "head": HeadAlone,
 }
 Byte = Annotated[int, Field(ge=0, le=255)]
 

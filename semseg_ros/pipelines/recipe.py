@@ -16,7 +16,8 @@ from semseg_ros.settings import Settings
 
 Penalties = Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1, max_length=8)]
 PipelineName = Annotated[
-    Literal["entangled", "rf_crf", "stacked"], BeforeValidator(lambda name: str(name).lower())
+    Literal["entangled", "rf_crf", "stacked", "head"],
+    BeforeValidator(lambda name: str(name).lower()),
 ]
 
 
@@ -61,7 +62,7 @@ class Recipe(FrontEndSettings):
     appearance_components: int = Field(default=192, ge=1, le=WIDTH)
     head: HeadSettings | None = None
     context: bool = False  # Give the forest the head's beliefs about each segment's surroundings.
-    blend: bool = False  # Multiply a 3DEF's probabilities by the head's, as they err differently.
+    blend: bool = False  # Combine a 3DEF's probabilities with the head's.
     forest: ForestSettings | None = Field(default_factory=ForestSettings)
     dense_crf: DenseCrfSettings | None = None
     offsets: OffsetSettings | None = None
@@ -74,14 +75,17 @@ class Recipe(FrontEndSettings):
     @model_validator(mode="after")
     def _stages_fit(self) -> Recipe:
         offset_tests = self.offsets and self.offsets.forest.entangled_tests
+        needs_forest = self.pipeline in ("entangled", "rf_crf")
         faults = {
             "appearance, context, blend and head_variants need a head": not self.head
             and (self.appearance or self.context or self.blend or self.head_variants),
             "blend needs pipeline: entangled": self.blend and self.pipeline != "entangled",
+            "pipeline: head needs a head, and forest: null": self.pipeline == "head"
+            and (self.forest or not self.head),
             "appearance_levels names a parent that is not there": not all(
                 0 <= level <= len(self.segments.parents) for level in self.appearance_levels
             ),
-            "this pipeline needs a forest": not self.forest and self.pipeline != "stacked",
+            "this pipeline needs a forest": needs_forest and not self.forest,
             "entangled_tests needs pipeline: entangled": offset_tests
             or (self.entangled and self.pipeline != "entangled"),
             "dense_crf needs pipeline: rf_crf": self.dense_crf and self.pipeline != "rf_crf",

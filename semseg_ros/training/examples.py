@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from semseg_ros.features.appearance import Patches, over_regions
+from semseg_ros.features.appearance import Patches
 from semseg_ros.features.description import Description, FrontEndSettings, describe
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.geometry.ground import estimate_ground
@@ -76,8 +76,6 @@ class ExampleSource:
                 of_voxel[known] * classes + labels[known], None, description.count * classes
             )
             description.segments = replace(description.segments, of_voxel=np.empty(0, np.int32))
-            if description.appearance is not None:
-                description.appearance = over_regions(description.appearance, description.segments)
             if not recipe.entangled or variant >= recipe.variants:
                 description.pairs = None
             truth = truth.reshape(-1, classes).astype(np.float32)

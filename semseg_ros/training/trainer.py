@@ -15,7 +15,7 @@ from semseg_ros.frame import UNLABELLED
 from semseg_ros.io.dataset import Dataset
 from semseg_ros.kernels import SERIAL, Array, Workers
 from semseg_ros.pipelines.base import Classifier, Example, Lesson
-from semseg_ros.pipelines.beliefs import Beliefs, fit_heads
+from semseg_ros.pipelines.beliefs import Beliefs, fit_heads, reduce_appearance
 from semseg_ros.pipelines.model import PIPELINES, Card, Model
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.render.palette import class_colors
@@ -65,8 +65,11 @@ def train(
         data = [source.identity(name) for name in names], label_set.lookup.tobytes(), len(examples)
         looks = recipe.appearance_levels, recipe.appearance_components
         key = data, len(label_set.classes), recipe.head, recipe.folds, looks
+        axes = None
+        if recipe.appearance:
+            axes = reduce_appearance(examples, recipe.appearance_components, workers)
         heads = store.get(key, partial(fit_heads, examples, recipe, workers))
-        beliefs = Beliefs.from_heads(heads, examples, recipe, workers)
+        beliefs = Beliefs.from_heads(heads, axes, examples, recipe, workers)
     del examples
     store.trim()
     classifier = PIPELINES[recipe.pipeline].fit(Lesson(recipe, seen, held_out, rng, workers))

@@ -46,6 +46,18 @@ def test_each_pipeline_learns_the_rooms(name, rooms, tmp_path, capsys):
     assert read_color(tmp_path / "feature_use.png").std() > 10
 
 
+def test_a_head_alone_learns_the_rooms_and_needs_no_forest(rooms, tmp_path, capsys):
+    recipe, model, scores = (tmp_path / name for name in ("head.yaml", "head.npz", "scores.json"))
+    alone = {"extends": "3def", "classes": None, "pipeline": "head", "forest": None, "variants": 2}
+    recipe.write_text(yaml.safe_dump(alone | HEAD))
+    assert semseg("train", recipe, rooms, "-o", model, "--cache", tmp_path / "cache") == 0
+    assert semseg("evaluate", rooms, "--model", model, "--json", scores) == 0
+    assert json.loads(scores.read_text())["pixel_accuracy"] > 85
+    capsys.readouterr()
+    assert semseg("info", model) == 0
+    assert "trees" not in capsys.readouterr().out
+
+
 def test_a_seed_gives_one_model_on_any_threads_with_or_without_the_cache(rooms, tmp_path):
     first = train("3def", rooms, tmp_path / "a").read_bytes()
     assert train("3def", rooms, tmp_path / "a").read_bytes() == first

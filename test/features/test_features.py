@@ -6,7 +6,7 @@ from support.scenes import VGA, plain, plane_depth
 from semseg_ros import Camera, Frame, Ground
 from semseg_ros.features import layout, pairwise, texture, unary
 from semseg_ros.features.appearance import Patches
-from semseg_ros.features.context import class_context, context_names
+from semseg_ros.features.context import class_context, context_names, smoothed_beliefs
 from semseg_ros.features.description import GROUPS, FrontEndSettings, describe
 from semseg_ros.features.offset import box_means
 from semseg_ros.features.room import Room
@@ -158,6 +158,20 @@ def test_patches_skip_a_margin_without_depth_and_stay_in_place(margin, first):
     cells = patches.interpolate(patches.features.reshape(-1, 3), voxels)
     pixels = cells[voxels.spread(np.arange(len(cells), dtype=np.int32), frame.depth)]
     assert np.abs(pixels - rgb)[20:-20, margin + 20 : -20].max() < 2
+
+
+def test_smoothing_mends_a_stray_segment_and_changes_only_those_that_touch_it():
+    description = describe(rendering.Room().render().frame, FrontEndSettings(), 1.3)
+    segments = description.segments
+    means, edges = segments.means, segments.edges
+    links = np.bincount(edges[:, :2].ravel(), edges[:, 2].repeat(2), segments.count)
+    stray = (links / means[:, -1]).argmax()
+    description.beliefs = np.tile(np.float32([0.9, 0.1]), (segments.count, 1))
+    description.beliefs[stray] = 0.4, 0.6
+    result = smoothed_beliefs(description)
+    assert not result.argmax(axis=1).any()
+    touching = edges[(edges[:, :2] == stray).any(axis=1), :2]
+    assert set(np.flatnonzero(result[:, 1] > 0.10001)) == set(touching.ravel())
 
 
 def test_class_context_is_a_weighted_mean_of_beliefs():

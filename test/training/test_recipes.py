@@ -29,6 +29,8 @@ def test_a_recipe_changes_only_what_it_names(tmp_path):
         ("dense_crf: {}", "needs pipeline: rf_crf"),
         ("appearance: {}", "need a head"),
         ("blend: true", "need a head"),
+        ("pipeline: head\nforest: null", "needs a head"),
+        ("pipeline: head\nhead: {}", "forest: null"),
         ("extends: mine.yaml", "loop"),
         ("extends: 4def", "no recipe '4def'.*3def"),
         ("forest: [", "not valid YAML"),
