@@ -14,16 +14,22 @@ from semseg_ros.features.backbone.weights import Weights
 from semseg_ros.files import written_whole
 
 GRAPH_VERSION = 1  # Raise it with any change to what `network.build` writes.
+# Enough to stay awake from one operator to the next. Longer spins make a run up to half as long
+# again when other programs want the cores.
+SPIN_MICROSECONDS = "20"
 
 
 def start(
     weights: Weights, taps: Sequence[int], int8: bool, threads: int
 ) -> onnxruntime.InferenceSession:
-    """A session whose threads sleep whenever they have no work."""
+    """A session whose threads sleep between runs."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Even spinning within a run makes it half as long again when other programs want the cores.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Older releases, which are all that Python 3.10 has, would ignore the limit and spin on.
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 26):
+        options.add_session_config_entry("session.intra_op.spin_duration_us", SPIN_MICROSECONDS)
+    else:
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     model = _cached_graph(weights, taps, int8)
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
 
@@ -27,3 +28,18 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(small_backbone, gra
     graph_cache.parent.touch()
     assert np.isfinite(small_backbone().features(IMAGE)).all()
     assert "XDG_CACHE_HOME" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("release", "key", "value"),
+    [("1.23.2", "allow_spinning", "0"), ("1.26.0", "spin_duration_us", "20")],
+)
+def test_no_release_of_onnxruntime_spins_without_limit(
+    small_backbone, monkeypatch, release, key, value
+):
+    backbone = small_backbone()
+    monkeypatch.setattr("onnxruntime.__version__", release)
+    again = small_backbone()
+    options = again._session.get_session_options()
+    assert options.get_session_config_entry(f"session.intra_op.{key}") == value
+    assert np.array_equal(again.features(IMAGE), backbone.features(IMAGE))
