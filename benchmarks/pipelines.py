@@ -5,6 +5,7 @@ Needs Debian's libpcl-dev; see `peers`. Our time includes making the Frame.
 
 import argparse
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import frames as scenes
@@ -15,13 +16,13 @@ from semseg_ros import Frame, Segmenter
 from semseg_ros.cli.options import positive_int
 from semseg_ros.io.models import shipped_models
 
-REPEATS = 3
+ROUNDS = 4  # All take turns, so that a slow spell of the machine does not fall on one alone.
 
 
 def time_frames(segmenter: Segmenter, frames: list[Frame]) -> list[float]:
     segmenter.warm_up()
     seconds = []
-    for frame in frames * REPEATS:
+    for frame in frames:
         start = time.perf_counter()
         segmenter.segment(Frame(frame.rgb, frame.depth, frame.camera))
         seconds.append(time.perf_counter() - start)
@@ -52,13 +53,24 @@ def main() -> None:
         pretrained = [bool(s.model.card.recipe.appearance) for s in segmenters]
         # SegFormer's graph is fixed at 640x480, and its time does not depend on the scene.
         comparable = any(pretrained) and title == "640x480"
+        times = defaultdict(list)
+        for _ in range(ROUNDS):
+            for allowed in {1, threads}:
+                times[pcl, allowed] += pcl.time_frames(frames, allowed)
+            if comparable:
+                times[segformer] += segformer.time_frames(few, threads)
+            for segmenter, deep in zip(segmenters, pretrained, strict=True):
+                times[segmenter] += time_frames(
+                    segmenter, few if deep and frames is real else frames
+                )
+        # On some machines PCL's threads slow it down, and then a user would run it on one.
         peers = [
-            np.median(pcl.time_frames(frames, threads)),
-            np.median(segformer.time_frames(frames, threads)) if comparable else None,
+            min(np.median(times[pcl, allowed]) for allowed in (1, threads)),
+            np.median(times[segformer]) if comparable else None,
         ]
         cells = [f"{1000 * peer:.0f}" if peer else "" for peer in peers]
         for segmenter, deep in zip(segmenters, pretrained, strict=True):
-            ours = np.median(time_frames(segmenter, few if deep and frames is real else frames))
+            ours = np.median(times[segmenter])
             ratio = f" ({peers[deep] / ours:.1f}x)" if peers[deep] else ""
             cells.append(f"{1000 * ours:.1f}{ratio}")
         print(f"| {title} | {threads} |", " | ".join(cells), "|", flush=True)
