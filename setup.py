@@ -11,7 +11,7 @@ DINO = ["huggingface_hub>=0.34", "onnx>=1.14", "onnxruntime>=1.17", "safetensors
 
 
 class BuildWithShippedFiles(build_py):
-    """Puts models/ and config/ where io/resources.py finds them without a ROS index."""
+    """Puts models/ and config/ where common/resources.py finds them without a ROS index."""
 
     def run(self):
         super().run()

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from semseg_ros import Segmenter
 from semseg_ros.cli.options import add_threads
+from semseg_ros.common.workers import Workers
+from semseg_ros.datasets.folder import Dataset
 from semseg_ros.evaluation.scoring import evaluate
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.kernels import Workers
-from semseg_ros.pipelines.base import Prediction
-from semseg_ros.pipelines.head_alone import HeadAlone
+from semseg_ros.pipelines.classifier import Prediction
+from semseg_ros.pipelines.mlp_only import MlpOnly
 from semseg_ros.training.cache import default_folder
-from semseg_ros.training.recipes import read_recipe
+from semseg_ros.training.recipe_files import read_recipe
 from semseg_ros.training.trainer import train
 
 
@@ -38,7 +38,7 @@ def main() -> None:
 
     stages = {
         "the head alone": lambda: replace(shipped, classifier=Unsmoothed()),
-        "the head, smoothed": lambda: replace(shipped, classifier=HeadAlone()),
+        "the head, smoothed": lambda: replace(shipped, classifier=MlpOnly()),
         "the head, then a forest with unary tests": lambda: reduced(False, entangled_tests=0),
         "+ entangled tests": lambda: reduced(False),
         "+ context": lambda: reduced(True),
@@ -48,8 +48,8 @@ def main() -> None:
     print("| --- | --- | --- | --- |")
     for title, make in stages.items():
         segmenter = Segmenter(make(), title, threads=1)
-        tally, seconds = evaluate(segmenter, dataset, dataset.split("test"), workers)
-        pixel, mean, iou, *_ = tally.summary().values()
+        counts, seconds = evaluate(segmenter, dataset, dataset.split("test"), workers)
+        pixel, mean, iou, *_ = counts.summary().values()
         print(
             f"| {title} | {pixel:.1f} / {mean:.1f} | {iou:.1f} | {1000 * seconds:.1f} |", flush=True
         )

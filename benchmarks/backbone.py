@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from semseg_ros.cli.options import add_threads, positive_int
+from semseg_ros.common.array_types import Array
+from semseg_ros.datasets.folder import Dataset
 from semseg_ros.features.backbone import Backbone
 from semseg_ros.features.backbone.weights import PATCH, REPOSITORY
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.kernels import Array
 
 
 def run(backbone: Backbone, photos: list[Array]) -> tuple[Array, float]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from semseg_ros.cli.options import positive_int
-from semseg_ros.io.dataset import Dataset
+from semseg_ros.datasets.folder import Dataset
 
 
 def run(*arguments: object) -> tuple[float, float]:

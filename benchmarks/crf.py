@@ -8,9 +8,10 @@ import numpy as np
 from peers import dense_crf
 
 from semseg_ros.cli.options import add_threads, positive_int
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.workers import Workers
 from semseg_ros.crf.mean_field import Parameters, Widths, build_lattices, infer
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.kernels import Array, Workers
+from semseg_ros.datasets.folder import Dataset
 
 ITERATIONS = 3
 REPEATS = 5

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from semseg_ros import Segmenter
 from semseg_ros.cli.options import add_threads
+from semseg_ros.common.workers import Workers
+from semseg_ros.datasets.folder import Dataset
 from semseg_ros.evaluation.scoring import evaluate
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.kernels import Workers
 from semseg_ros.training.cache import default_folder
-from semseg_ros.training.recipes import read_recipe
+from semseg_ros.training.recipe_files import read_recipe
 from semseg_ros.training.trainer import train
 
 # Pixel and class accuracy from the thesis's tables 5.2 and 5.3, and from the slides.
@@ -42,7 +42,7 @@ def main() -> None:
             if arguments.keep:
                 model.save(arguments.keep / f"{name}_{classes}.npz")
             segmenter, workers = Segmenter(model, name, threads=1), Workers(arguments.threads)
-            scores = evaluate(segmenter, dataset, dataset.split("test"), workers).tally.summary()
+            scores = evaluate(segmenter, dataset, dataset.split("test"), workers).counts.summary()
             ours = f"{scores['pixel_accuracy']:.1f} / {scores['class_accuracy']:.1f}"
             print(
                 f"| `{name}` | {classes} | {published} | {ours} | {scores['mean_iou']:.1f} |",

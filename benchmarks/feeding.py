@@ -14,11 +14,11 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
 from support.bags import kitchen_frames
 from support.messages import as_bytes, camera_messages
 
-from semseg_ros.io.resources import config_folder
+from semseg_ros.common.resources import config_folder
+from semseg_ros.messages.cdr import SECOND
 from semseg_ros.render.room import Room, drive
-from semseg_ros.streams import topics
-from semseg_ros.streams.messages import SECOND
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
 
 RATE = 30
 _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"

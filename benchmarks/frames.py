@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 
 from semseg_ros import Camera, Frame
-from semseg_ros.io.dataset import Dataset
+from semseg_ros.datasets.folder import Dataset
 from semseg_ros.render.room import Room, drive
 
 

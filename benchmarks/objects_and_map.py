@@ -13,7 +13,7 @@ import numpy as np
 
 from semseg_ros import Segmenter
 from semseg_ros.render.room import Room, camera_pose, drive
-from semseg_ros.scene.map import SemanticMap, warm_up
+from semseg_ros.scene.map.semantic_map import SemanticMap, warm_up
 
 FLOOR_AREA = 500  # m2
 DRIVES = {"driving at 0.35 m/s": 150, "driving at 1.7 m/s": 30}  # frames at 30 Hz

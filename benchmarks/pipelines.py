@@ -14,7 +14,7 @@ from peers import pcl, segformer
 
 from semseg_ros import Frame, Segmenter
 from semseg_ros.cli.options import positive_int
-from semseg_ros.io.models import shipped_models
+from semseg_ros.pipelines.model_files import shipped_models
 
 ROUNDS = 4  # All take turns, so that a slow spell of the machine does not fall on one alone.
 

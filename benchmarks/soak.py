@@ -12,10 +12,10 @@ from feeding import RATE, Feeder, argument_parser, camera_rig, frames_and_poses
 from support.messages import as_bytes, camera_info, image
 
 from semseg_ros import Camera
-from semseg_ros.streams import topics
-from semseg_ros.streams.messages import SECOND
-from semseg_ros.streams.settings import StreamSettings
-from semseg_ros.streams.topics import DEPTH, RGB, RGB_INFO
+from semseg_ros.messages.cdr import SECOND
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.config.topics import DEPTH, RGB, RGB_INFO
 
 PARTS = 10
 MAX_MEGABYTES, MAX_GROWTH, MAX_DRIFT = 500, 10, 1.25

@@ -15,14 +15,14 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
 from semseg_ros import SemsegError
-from semseg_ros.streams.poses import Poses
+from semseg_ros.streams.tf_buffer import TransformBuffer
 
 
 class NearestTable(Node):
     def __init__(self):
         super().__init__("nearest_table")
         self.robot_frame = self.declare_parameter("robot_frame", "base_link").value
-        self.poses = Poses()
+        self.poses = TransformBuffer()
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.create_subscription(TFMessage, "/tf", self.on_tf, 100)
         self.create_subscription(TFMessage, "/tf_static", lambda m: self.on_tf(m, True), latched)

@@ -4,7 +4,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 
 from launch import LaunchDescription
-from semseg_ros.node.launching import ARGUMENTS, plan
+from semseg_ros.node.launch_plan import ARGUMENTS, plan
 
 
 def generate_launch_description():

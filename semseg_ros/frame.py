@@ -12,8 +12,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from semseg_ros.common.array_types import Array, Float32Array, Float64Array, FloatArray, UInt8Array
+from semseg_ros.common.jit import kernel
 from semseg_ros.errors import FrameError
-from semseg_ros.kernels import Array, kernel
 
 MAX_PIXELS = 16_000_000
 MIN_DEPTH = 0.1
@@ -40,7 +41,21 @@ class Camera:
                 "lengths positive; calibrate the camera or give a calibration file"
             )
 
-    def rays(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+    @classmethod
+    def from_matrix(cls, matrix: FloatArray) -> Camera:
+        """From the 3x3 matrix K or the 3x4 matrix P."""
+        (fx, _, cx), (_, fy, cy) = matrix[:2, :3].tolist()
+        return cls(fx, fy, cx, cy)
+
+    def matrix(self) -> Float64Array:
+        """The 3x3 matrix K."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], np.float64)
+
+    def decimated(self, stride: int) -> Camera:
+        """The camera of the pixels `[::stride, ::stride]`."""
+        return Camera(self.fx / stride, self.fy / stride, self.cx / stride, self.cy / stride)
+
+    def rays(self, rows: Array, columns: Array) -> tuple[Float32Array, Float32Array]:
         """x/z of each pixel column and y/z of each pixel row, float32."""
         return (
             ((columns - self.cx) / self.fx).astype(np.float32),
@@ -60,7 +75,7 @@ class Ground:
     - assumed: no floor in view, so the height is the one usual in the model's training frames.
     """
 
-    up: Array
+    up: Float32Array
     height: float
     source: GroundSource
 
@@ -74,14 +89,15 @@ class Ground:
         object.__setattr__(self, "height", float(height))
         object.__setattr__(self, "source", source)
 
-    def rotation(self) -> Array:
+    def rotation(self) -> Float32Array:
         """3x3 float32, from the optical frame to a level one: x forward, y left, z up."""
-        x, y, z = self.up.tolist()
+        x, y, z = up = self.up.tolist()
         # Forward is square to the image's x axis, or to its y axis if the camera lies on its side.
-        a, b, c = (0.0, z, -y) if abs(x) < 0.9 else (z, 0.0, -x)
-        a, b, c = (value / math.hypot(a, b, c) for value in (a, b, c))
-        left = y * c - z * b, z * a - x * c, x * b - y * a
-        return np.array([(a, b, c), left, (x, y, z)], np.float32)
+        on_its_side = abs(x) >= 0.9
+        heading = (z, 0.0, -x) if on_its_side else (0.0, z, -y)
+        a, b, c = forward = [value / math.hypot(*heading) for value in heading]
+        left = y * c - z * b, z * a - x * c, x * b - y * a  # np.cross is slow on single vectors.
+        return np.array([forward, left, up], np.float32)
 
 
 class Frame:
@@ -93,8 +109,8 @@ class Frame:
 
     def __init__(
         self,
-        rgb: Array,
-        depth: Array,
+        rgb: UInt8Array,
+        depth: FloatArray,
         camera: Camera,
         *,
         ground: Ground | None = None,
@@ -106,14 +122,14 @@ class Frame:
         if camera_height is not None:
             _check_height(camera_height)
         # Kernels compile anew for read-only arrays, which is what message buffers are.
-        self.rgb: Array = np.require(rgb, requirements=["C", "W"])
-        self.depth: Array = np.array(depth, dtype=np.float32, order="C")
+        self.rgb: UInt8Array = np.require(rgb, requirements=["C", "W"])
+        self.depth: Float32Array = np.array(depth, dtype=np.float32, order="C")
         _clear_holes(self.depth.reshape(-1))
         self.camera = camera
         self.ground = ground
         self.camera_height = camera_height
 
-    def points(self, stride: int = 1) -> Array:
+    def points(self, stride: int = 1) -> Float32Array:
         """float32 hxwx3 positions of the pixels `[::stride, ::stride]`, NaN in holes."""
         height, width = self.depth.shape
         x, y = self.camera.rays(np.arange(0, height, stride), np.arange(0, width, stride))
@@ -145,7 +161,18 @@ def _check_images(rgb: Array, depth: Array) -> None:
         )
 
 
-def check_depth_unit(depth: Array) -> None:
+def depth_in_meters(pixels: Array, units_per_meter: float) -> Float32Array:
+    """Depth as a camera or a file stores it, in metres."""
+    with np.errstate(all="ignore"):  # Holes may hold any float.
+        depth = pixels.astype(np.float32)
+        if units_per_meter != 1:
+            depth /= np.float32(units_per_meter)
+    if pixels.dtype.kind != "f":
+        depth[pixels == 65535] = 0  # A hole, though in a fine unit it would pass for a reading.
+    return depth
+
+
+def check_depth_unit(depth: FloatArray) -> None:
     """Refuse float depth that cannot be in metres."""
     sample = depth[:: depth.shape[0] // 32 + 1, :: depth.shape[1] // 32 + 1]
     readings = sample[np.isfinite(sample) & (sample > 0)]
@@ -170,13 +197,16 @@ def _check_height(height: float) -> None:
 
 
 @kernel
-def _clear_holes(depth: Array) -> None:
+def _clear_holes(depth: Float32Array) -> None:
     for i in range(depth.size):
-        depth[i] = depth[i] if (depth[i] >= MIN_DEPTH) & (depth[i] <= MAX_DEPTH) else np.float32(0)
+        is_reading = (depth[i] >= MIN_DEPTH) & (depth[i] <= MAX_DEPTH)
+        depth[i] = depth[i] if is_reading else np.float32(0)
 
 
 @kernel
-def _back_project(depth: Array, x: Array, y: Array, stride: int) -> Array:
+def _back_project(
+    depth: Float32Array, x: Float32Array, y: Float32Array, stride: int
+) -> Float32Array:
     points = np.empty((y.size, x.size, 3), np.float32)
     for row in range(y.size):
         for column in range(x.size):

@@ -5,24 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numba.core import event
-from threadpoolctl import threadpool_limits
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.timing import Stopwatch
+from semseg_ros.common.workers import Workers, silence_thread_pools
 from semseg_ros.errors import ModelError, SettingsError
 from semseg_ros.features.appearance import Patches, over_regions
-from semseg_ros.features.description import Description, describe
+from semseg_ros.features.extraction import SegmentFeatures, extract_features
 from semseg_ros.forest.forest import WHOLE, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
-from semseg_ros.geometry.voxels import Voxels
-from semseg_ros.io.models import find_model
-from semseg_ros.kernels import Array, Workers
-from semseg_ros.pipelines.base import Prediction
+from semseg_ros.geometry.voxel_graph import VoxelGraph
+from semseg_ros.pipelines.classifier import Prediction
 from semseg_ros.pipelines.model import Model
+from semseg_ros.pipelines.model_files import find_model
 from semseg_ros.scene.segmentation import Segmentation
-from semseg_ros.segments.regions import adopt_specks
-from semseg_ros.stopwatch import Stopwatch
+from semseg_ros.segments.regions import adopt_outliers
 
 
 class Segmenter:
@@ -70,7 +69,7 @@ class Segmenter:
     ) -> Segmentation:
         """Label a frame. `adjust_ground` may replace an estimated ground pose before it is used."""
         watch = Stopwatch()
-        description = describe(
+        description = extract_features(
             frame,
             self._recipe,
             self.model.card.usual_height,
@@ -98,7 +97,7 @@ class Segmenter:
             rgb = np.full((120, 160, 3), 128, np.uint8)
             self.segment(Frame(rgb, depth, Camera(130, 130, 79.5, 59.5)))
 
-    def _classify(self, frame: Frame, description: Description, watch: Stopwatch) -> Prediction:
+    def _classify(self, frame: Frame, description: SegmentFeatures, watch: Stopwatch) -> Prediction:
         """Each pixel's row, and the rows' calibrated probabilities."""
         model, voxels = self.model, description.voxels
         assert voxels
@@ -118,13 +117,15 @@ class Segmenter:
         rows, table = model.classifier.predict(description, self.pruning, self._workers)
         watch.lap("classifier")
 
-        table = sharpened(table, model.card.sharpness)
-        rows = adopt_specks(rows, voxels.nearness, voxels.width)
+        table = temperature_scale(table, model.card.sharpness)
+        rows = adopt_outliers(rows, voxels.inverse_depth, voxels.width)
         if patches is not None:
             rows, table = self._fill_holes(Prediction(rows, table), patches, voxels)
         return Prediction(voxels.spread(rows, frame.depth, over_holes=patches is not None), table)
 
-    def _fill_holes(self, prediction: Prediction, patches: Patches, voxels: Voxels) -> Prediction:
+    def _fill_holes(
+        self, prediction: Prediction, patches: Patches, voxels: VoxelGraph
+    ) -> Prediction:
         """Label the cells without a voxel by their appearance alone."""
         assert self.model.beliefs
         assert self.model.beliefs.patch_head
@@ -136,20 +137,11 @@ class Segmenter:
         return Prediction(rows, np.vstack([table, guesses[holes]]))
 
 
-def sharpened(probabilities: Array, sharpness: float) -> Array:
+def temperature_scale(probabilities: Array, sharpness: float) -> Array:
     """Rows of probabilities raised to a power, which changes confidence but no label."""
     odds = np.exp(np.float32(sharpness) * np.log(probabilities + np.float32(1e-20)))
     odds /= odds @ np.ones((odds.shape[1], 1), np.float32)
     return odds
-
-
-def silence_thread_pools() -> None:
-    """Keep OpenCV and BLAS on the calling thread, for the whole process.
-
-    Their pools would add to the threads that the user allowed, and spin between frames.
-    """
-    cv2.setNumThreads(1)
-    threadpool_limits(1, "blas")
 
 
 class _FirstCompile(event.Listener):

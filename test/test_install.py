@@ -9,7 +9,7 @@ import pytest
 from support.install import REPOSITORY, colcon_install
 
 PROBE = """
-from semseg_ros.io.resources import config_folder, models_folder
+from semseg_ros.common.resources import config_folder, models_folder
 print(*sorted(p.relative_to(models_folder()) for p in models_folder().rglob('*.*')))
 print(config_folder() / 'semseg.yaml')
 """

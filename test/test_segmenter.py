@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support.scenes import VGA, plain, recording
 
 from semseg_ros import Camera, Frame, Ground, Segmenter
+from semseg_ros.common.workers import Workers
+from semseg_ros.datasets.folder import Dataset
 from semseg_ros.evaluation.scoring import evaluate
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.kernels import Workers
 from semseg_ros.render.room import Room, camera_pose
 
 FORESTS = ["3def", "rf_crf", "stacked"]
@@ -38,8 +38,8 @@ def load(name, threads=2):
 def test_shipped_models_keep_their_accuracy(data, name):
     """Stored models depend on every detail of the features, so this guards the model format."""
     dataset = Dataset(data / "nyuv2")
-    tally, _ = evaluate(load(name, 1), dataset, dataset.split("val", 12), Workers(2))
-    assert tally.summary()["pixel_accuracy"] == pytest.approx(PINNED[name], abs=0.7)
+    counts, _ = evaluate(load(name, 1), dataset, dataset.split("val", 12), Workers(2))
+    assert counts.summary()["pixel_accuracy"] == pytest.approx(PINNED[name], abs=0.7)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -122,9 +122,9 @@ def frames(draw):
         shape[1]
     )
     rgb = rng.integers(0, draw(st.sampled_from([1, 256])), (*shape, 3), np.uint8)[rows, columns]
-    focal, centre = st.floats(0.01, 3000), st.floats(-500, 500)
+    focal, center = st.floats(0.01, 3000), st.floats(-500, 500)
     ground = draw(st.sampled_from([None, Ground(rng.normal(size=3), rng.uniform(0, 20))]))
-    return Frame(rgb, depth, Camera(*draw(st.tuples(focal, focal, centre, centre))), ground=ground)
+    return Frame(rgb, depth, Camera(*draw(st.tuples(focal, focal, center, center))), ground=ground)
 
 
 @pytest.mark.bounds

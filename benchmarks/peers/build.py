@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from semseg_ros.files import written_whole
+from semseg_ros.common.files import atomic_write
 
 
 def built(name: str, recipe: str, build: Callable[[Path], object]) -> Path:
@@ -14,6 +14,6 @@ def built(name: str, recipe: str, build: Callable[[Path], object]) -> Path:
     digest = hashlib.sha256(recipe.encode()).hexdigest()[:16]
     path = user_cache_path("semseg_ros") / "peers" / f"{digest}-{name}"
     if not path.exists():
-        with written_whole(path) as scratch:
+        with atomic_write(path) as scratch:
             build(scratch)
     return path

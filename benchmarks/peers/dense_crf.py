@@ -3,16 +3,16 @@
 import numpy as np
 from scipy.special import log_softmax
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.crf.mean_field import Parameters
 from semseg_ros.frame import Frame
-from semseg_ros.geometry.keys import number_cells
-from semseg_ros.geometry.voxels import build_voxels
-from semseg_ros.kernels import Array
+from semseg_ros.geometry.spatial_hash import number_cells
+from semseg_ros.geometry.voxel_graph import build_voxel_graph
 
 
 def problem(frame: Frame, classes: int) -> tuple[list[Array], Array]:
     """A frame's points, normals and colours, and random log-probabilities for each 30 cm cube."""
-    grid = build_voxels(frame)
+    grid = build_voxel_graph(frame)
     voxels = [array[grid.occupied()] for array in (grid.points, grid.normals, grid.lab)]
     cubes, count = number_cells(voxels[0], 0.3)
     scores = np.random.default_rng(0).normal(size=(count, classes))

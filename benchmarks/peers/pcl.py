@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from peers.build import built
 from semseg_ros.frame import Frame
-
-from .build import built
 
 SOURCE = Path(__file__).with_name("pcl_front_end.cpp")
 

@@ -11,9 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from peers.build import built
 from semseg_ros.frame import Frame
-
-from .build import built
 
 WIDTH, HEIGHT = 640, 480
 CLASSES = 13

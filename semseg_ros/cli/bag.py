@@ -11,7 +11,7 @@ from typing import Any
 
 from semseg_ros.cli.options import add_model
 from semseg_ros.errors import FileError, SettingsError, StreamError
-from semseg_ros.streams.topic_options import add_topic_options, chosen_topics
+from semseg_ros.streams.config.topic_options import add_topic_options, chosen_topics
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,16 +40,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from semseg_ros.progress import Progress
-    from semseg_ros.streams import topics
-    from semseg_ros.streams.bag_labelling import label_recording
-    from semseg_ros.streams.bag_writer import new_bag
-    from semseg_ros.streams.health import Health
-    from semseg_ros.streams.labeller import Labeller, load_segmenter
-    from semseg_ros.streams.recording import open_recording
-    from semseg_ros.streams.settings import StreamSettings
+    from semseg_ros.bag.labelling import label_bag
+    from semseg_ros.bag.reader import open_bag
+    from semseg_ros.bag.writer import new_bag
+    from semseg_ros.common.progress import Progress
+    from semseg_ros.streams.config import topics
+    from semseg_ros.streams.config.parameters import StreamSettings
+    from semseg_ros.streams.diagnostics import Diagnostics
+    from semseg_ros.streams.processor import StreamProcessor, load_segmenter
 
-    with open_recording(arguments.bag, chosen_topics(arguments)) as recording:
+    with open_bag(arguments.bag, chosen_topics(arguments)) as recording:
         values = {**recording.defaults(), **_parameters(arguments), **recording.settings()}
         settings = StreamSettings.parse(values, "parameters")
         kinds = topics.outputs(settings)
@@ -59,12 +59,12 @@ def run(arguments: argparse.Namespace) -> None:
         _check_paths(arguments, settings.map_frame)
         print("Reading", ", ".join(recording.names.values()), file=sys.stderr)
 
-        health = Health(lambda _, text: tqdm.write(f"warning: {text}", sys.stderr))
+        diagnostics = Diagnostics(lambda _, text: tqdm.write(f"warning: {text}", sys.stderr))
         segmenter = load_segmenter(settings, live=False)
-        labeller = Labeller(settings, segmenter, health, recording.names)
+        processor = StreamProcessor(settings, segmenter, diagnostics, recording.names)
         kinds = {**kinds, **topics.inputs(settings)}
         with _stop_requests() as stop, new_bag(arguments.output, kinds, arguments.storage) as bag:
-            frames = label_recording(recording, labeller, settings, bag, wanted)
+            frames = label_bag(recording, processor, settings, bag, wanted)
             try:
                 with closing(frames), Progress("labelling", recording.frames) as progress:
                     for _ in frames:
@@ -73,20 +73,20 @@ def run(arguments: argparse.Namespace) -> None:
                             break
             finally:
                 if bag.keep:
-                    print(_summary(health.counts, health.facts, arguments.output))
-                if bag.keep and arguments.map and labeller.map is not None:
-                    print(f"Saved {labeller.map.save(arguments.map)} voxels to {arguments.map}")
+                    print(_summary(diagnostics.counts, diagnostics.facts, arguments.output))
+                if bag.keep and arguments.map and processor.map is not None:
+                    print(f"Saved {processor.map.save(arguments.map)} voxels to {arguments.map}")
     if stop.is_set():
         raise KeyboardInterrupt
     if not bag.keep:
-        reason = health.last_problem or "no colour and depth stamps are within max_skew"
+        reason = diagnostics.last_problem or "no colour and depth stamps are within max_skew"
         raise StreamError(f"no frame of {arguments.bag} could be labelled: {reason}")
 
 
 def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    from semseg_ros.files import parse_yaml
-    from semseg_ros.streams.presets import read_parameters, read_preset
-    from semseg_ros.streams.settings import nested
+    from semseg_ros.common.files import parse_yaml
+    from semseg_ros.streams.config.parameters import expand_dotted_names
+    from semseg_ros.streams.config.presets import read_parameters, read_preset
 
     values = dict(read_preset(arguments.camera).parameters) if arguments.camera else {}
     if arguments.params_file:
@@ -99,7 +99,7 @@ def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     options = ("model", "backbone", "threads")
     values.update({k: str(v) for k in options if (v := getattr(arguments, k))})
     values.pop("use_sim_time", None)
-    return nested(values)
+    return expand_dotted_names(values)
 
 
 def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:
@@ -109,7 +109,7 @@ def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:
         if path.resolve().is_relative_to(arguments.bag.resolve()):
             raise FileError(f"{path} is, or is inside, the input bag: write somewhere else")
     if arguments.map:
-        from semseg_ros.files import check_writable
+        from semseg_ros.common.files import check_writable
 
         if arguments.map.resolve() == arguments.output.resolve():
             raise FileError(f"--map and -o are both {arguments.map}: give the map its own name")

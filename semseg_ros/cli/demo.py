@@ -26,8 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from semseg_ros import Segmenter
-    from semseg_ros.io.images import write_image
-    from semseg_ros.node.demo import CAMERA_RATE, label_over_dds
+    from semseg_ros.io.image_files import write_image
+    from semseg_ros.node.demo_camera import CAMERA_RATE, label_over_dds
     from semseg_ros.render.overlay import class_shares, with_legend
     from semseg_ros.render.room import Room, drive
 

@@ -32,15 +32,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from semseg_ros.evaluation import tables
+    from semseg_ros.common.files import atomic_write, check_writable
+    from semseg_ros.common.workers import Workers
+    from semseg_ros.datasets import augment
+    from semseg_ros.datasets.folder import Dataset
+    from semseg_ros.evaluation import plots, tables
     from semseg_ros.evaluation.scoring import evaluate
-    from semseg_ros.files import check_writable, written_whole
     from semseg_ros.forest.forest import Pruning
-    from semseg_ros.io.dataset import Dataset
-    from semseg_ros.kernels import Workers
-    from semseg_ros.render import plots
     from semseg_ros.segmenter import Segmenter
-    from semseg_ros.training import augment
 
     for path in filter(None, (arguments.json, arguments.confusion, arguments.roc)):
         check_writable(path)
@@ -54,10 +53,10 @@ def run(arguments: argparse.Namespace) -> None:
     reports = []
     for trees, depth, min_gain in product(arguments.trees, arguments.depth, arguments.min_gain):
         segmenter.pruning = Pruning(trees, depth, min_gain)
-        tally, seconds = score(column=arguments.classes, alter=alter)
+        counts, seconds = score(column=arguments.classes, alter=alter)
         setting = {"trees": trees, "depth": depth, "min_gain": min_gain}
         run = {"model": segmenter.name, "frames": len(names), "classifier_ms": 1000 * seconds}
-        reports.append(run | setting | tally.report(segmenter.classes))
+        reports.append(run | setting | counts.report(segmenter.classes))
 
     print(f"{segmenter.name} on {len(names)} {arguments.split} frames, in percent\n")
     if len(reports) == 1:
@@ -65,9 +64,9 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(tables.sweep_table(reports))
     if arguments.json:
-        with written_whole(arguments.json) as scratch:
+        with atomic_write(arguments.json) as scratch:
             scratch.write_text(json.dumps(reports[0] if len(reports) == 1 else reports, indent=1))
     if arguments.confusion:
-        plots.save(plots.confusion(tally.confusion, segmenter.classes), arguments.confusion)
+        plots.save(plots.confusion(counts.confusion, segmenter.classes), arguments.confusion)
     if arguments.roc:
-        plots.save(plots.roc(tally.roc(), segmenter.classes, segmenter.colors), arguments.roc)
+        plots.save(plots.roc(counts.roc(), segmenter.classes, segmenter.colors), arguments.roc)

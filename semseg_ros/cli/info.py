@@ -13,12 +13,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import yaml
 
-    from semseg_ros.evaluation import inspection
+    from semseg_ros.evaluation import inspection, plots
     from semseg_ros.evaluation.tables import summary_table
-    from semseg_ros.io.models import FORMAT, find_model
     from semseg_ros.pipelines.model import Model
+    from semseg_ros.pipelines.model_files import FORMAT, find_model
     from semseg_ros.pipelines.rf_crf import RfCrf
-    from semseg_ros.render import plots
 
     path = find_model(arguments.model)
     model = Model.load(path)

@@ -37,18 +37,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from semseg_ros.io import clouds
+    from semseg_ros.io.pcd import read_cloud, read_cloud_frame
+    from semseg_ros.io.viewer import show_cloud
 
     _check_options(arguments)
     if arguments.depth is None and arguments.show and _show_saved(arguments.input):
         return
     if arguments.depth is None:
-        frame = clouds.read_cloud_frame(arguments.input, arguments.camera_height)
+        frame = read_cloud_frame(arguments.input, arguments.camera_height)
     else:
         frame = _read_frame(arguments)
 
     from semseg_ros import Segmenter
-    from semseg_ros.render.summary import announce_compiling, summary
+    from semseg_ros.cli.summary import announce_compiling, summary
 
     segmenter = Segmenter.load(arguments.model, arguments.threads, arguments.backbone)
     segmenter.warm_up(announce_compiling)
@@ -57,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     paths = _write(result, arguments.output, arguments.input.stem)
     print("wrote", *paths, sep="\n  ")
     if arguments.show:
-        clouds.show_cloud(*clouds.read_cloud(paths[-1]), result.ground.up)
+        show_cloud(*read_cloud(paths[-1]), result.ground.up)
 
 
 def _check_options(arguments: argparse.Namespace) -> None:
@@ -78,15 +79,16 @@ def _show_saved(path: Path) -> bool:
     """View a map or an earlier result. False if the file is a cloud that is yet to be labelled."""
     import numpy as np
 
-    from semseg_ros.io import clouds
+    from semseg_ros.io.pcd import is_labelled_cloud, read_cloud
+    from semseg_ros.io.viewer import show_cloud
     from semseg_ros.scene.map_files import load_map
 
     if path.suffix.lower() != ".pcd":
         semantic_map = load_map(path)
         points, labels, _ = semantic_map.cloud()
-        clouds.show_cloud(points, semantic_map.colors[labels], semantic_map.tracker.upright[2])
-    elif clouds.is_labelled_cloud(path):
-        clouds.show_cloud(*clouds.read_cloud(path), np.array([0.0, -1.0, 0.0]))
+        show_cloud(points, semantic_map.colors[labels], semantic_map.tracker.upright[2])
+    elif is_labelled_cloud(path):
+        show_cloud(*read_cloud(path), np.array([0.0, -1.0, 0.0]))
     else:
         return False
     return True
@@ -94,14 +96,16 @@ def _show_saved(path: Path) -> bool:
 
 def _read_frame(arguments: argparse.Namespace) -> Frame:
     from semseg_ros import Camera, Frame
+    from semseg_ros.geometry.rectification import rectifier_for
     from semseg_ros.io.calibration import read_calibration
-    from semseg_ros.io.images import read_color, read_depth
-    from semseg_ros.streams.lenses import lens_for
+    from semseg_ros.io.image_files import read_color, read_depth
 
     rgb, depth = read_color(arguments.input), read_depth(arguments.depth, arguments.depth_scale)
     height, width = rgb.shape[:2]
     if arguments.calibration:
-        lens = lens_for(read_calibration(arguments.calibration), rgb, rectified=arguments.rectified)
+        lens = rectifier_for(
+            read_calibration(arguments.calibration), rgb, rectified=arguments.rectified
+        )
         camera = lens.camera
         if depth.shape == (height, width):  # Otherwise Frame names both sizes.
             rgb, depth = lens.undistort(rgb), lens.undistort(depth)
@@ -120,8 +124,8 @@ def _read_frame(arguments: argparse.Namespace) -> Frame:
 
 
 def _write(result: Segmentation, folder: Path, stem: str) -> list[Path]:
-    from semseg_ros.io.clouds import write_labelled_cloud
-    from semseg_ros.io.images import write_image
+    from semseg_ros.io.image_files import write_image
+    from semseg_ros.io.pcd import write_labelled_cloud
     from semseg_ros.render.overlay import overlay, with_legend
 
     paths = [folder / f"{stem}_{end}" for end in ("labels.png", "overlay.png", "cloud.pcd")]

@@ -26,13 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from semseg_ros.common.files import check_writable
+    from semseg_ros.datasets.folder import Dataset
+    from semseg_ros.datasets.nyu import convert_nyu
     from semseg_ros.evaluation.tables import summary_table
-    from semseg_ros.files import check_writable
-    from semseg_ros.io.dataset import Dataset
-    from semseg_ros.io.nyu import convert_nyu
     from semseg_ros.pipelines.recipe import Recipe
     from semseg_ros.training.cache import default_folder
-    from semseg_ros.training.recipes import read_recipe
+    from semseg_ros.training.recipe_files import read_recipe
     from semseg_ros.training.trainer import train
 
     given = {name: getattr(arguments, name) for name in ("classes", "seed")}

@@ -6,9 +6,10 @@ along its 7 axes, and each point reads its corners back. Only occupied corners a
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
 from semseg_ros.crf.lanes import LANES, add_scaled, get_lane, load, store, with_lane, zeros
 from semseg_ros.crf.vertices import AXES, find_vertices
-from semseg_ros.kernels import Array, kernel
 
 
 class Lattice:

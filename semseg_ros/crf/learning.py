@@ -9,13 +9,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.crf.mean_field import Lattices, Parameters, as_unaries, combine, iterate
 from semseg_ros.errors import SettingsError
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.kernels import SERIAL, Array, Workers
 
 
-class Example:
+class CrfExample:
     """A frame to learn from: NxC log-probabilities and each voxel's class (uint8, 255 if void)."""
 
     def __init__(self, lattices: Lattices, log_probabilities: Array, truth: Array) -> None:
@@ -30,11 +31,11 @@ class Example:
 
 
 def learn(
-    examples: Sequence[Example],
+    examples: Sequence[CrfExample],
     start: Parameters,
     *,
     iterations: int = 3,
-    pull: float = 1e-3,
+    l2_weight: float = 1e-3,
     steps: int = 25,
     progress: Callable[[float], None] | None = None,
     workers: Workers = SERIAL,
@@ -53,8 +54,8 @@ def learn(
         nonlocal objective
         score, gradient = soft_iou(examples, unpack(vector, len(start.bias)), iterations, workers)
         offset = vector - origin
-        objective = score - pull / 2 * float(offset @ offset)
-        return -objective, pull * offset - gradient
+        objective = score - l2_weight / 2 * float(offset @ offset)
+        return -objective, l2_weight * offset - gradient
 
     result = minimize(
         loss,
@@ -87,11 +88,14 @@ def unpack(vector: Array, classes: int) -> Parameters:
 
 
 def soft_iou(
-    examples: Sequence[Example], parameters: Parameters, iterations: int, workers: Workers = SERIAL
+    examples: Sequence[CrfExample],
+    parameters: Parameters,
+    iterations: int,
+    workers: Workers = SERIAL,
 ) -> tuple[float, Array]:
     """The mean over the classes that occur, and its gradient in the order of `pack`."""
 
-    def count(example: Example) -> Array:
+    def count(example: CrfExample) -> Array:
         *_, last = iterate(example.lattices, example.unaries, parameters, iterations)
         own, other = example.masks()
         counts = (last.marginals * own, last.marginals * other, own)
@@ -108,7 +112,7 @@ def soft_iou(
     alarm_worth = -hit_worth * hits / np.maximum(sizes + false_alarms, 1)
 
     # Running each frame again costs less than keeping the iterations of all of them.
-    def gradient(example: Example) -> Array:
+    def gradient(example: CrfExample) -> Array:
         own, other = example.masks()
         slope = own * hit_worth.astype(np.float32)[:, None]
         slope += other * alarm_worth.astype(np.float32)[:, None]
@@ -118,7 +122,7 @@ def soft_iou(
 
 
 def _backpropagate(
-    example: Example, parameters: Parameters, iterations: int, slope: Array
+    example: CrfExample, parameters: Parameters, iterations: int, slope: Array
 ) -> Array:
     """The gradient in the order of `pack`, from that by the last marginals (`slope`, CxN)."""
     steps = list(iterate(example.lattices, example.unaries, parameters, iterations))

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
+from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.crf.lanes import LANES
 from semseg_ros.crf.lattice import Lattice
 from semseg_ros.errors import SettingsError
-from semseg_ros.kernels import SERIAL, Array, Workers, kernel
 
 # Keeps log(0) finite, and probabilities clear of the denormal floats that are slow to compute with.
 MIN_LOG_PROBABILITY = -30.0

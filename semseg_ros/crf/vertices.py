@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import inline, kernel
 from semseg_ros.errors import SettingsError
-from semseg_ros.geometry.keys import empty_table, find_slot
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.geometry.spatial_hash import empty_table, find_slot
 
 DIMENSIONS = 6
 AXES = DIMENSIONS + 1

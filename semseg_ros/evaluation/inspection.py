@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.forest.forest import Forest
 from semseg_ros.forest.nodes import INVERSE_TOP_N, TESTS, TOP_N, UNARY
-from semseg_ros.kernels import Array
 
 
 def feature_use(forest: Forest, names: Sequence[str]) -> tuple[list[str], Array]:

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.kernels import Array
 
 CONFIDENCE_BINS = 15
 ROC_BINS = 200
 
 
 @dataclass(frozen=True)
-class Tally:
+class ConfusionCounts:
     """Counts that add up over frames."""
 
     confusion: Array  # C x (C+1): true class by predicted class, then unlabelled.
@@ -24,7 +24,7 @@ class Tally:
     scores: Array  # 2 x C x ROC_BINS: a class's probability on other classes' pixels, and its own.
 
     @classmethod
-    def of(cls, rows: Array, table: Array, truth: Array) -> Tally:
+    def of(cls, rows: Array, table: Array, truth: Array) -> ConfusionCounts:
         """From each pixel's row of probabilities (-1: none) and its true class (255: void)."""
         classes, known = table.shape[1], truth != UNLABELLED
         pairs = (rows[known].astype(np.int64) + 1) * classes + truth[known]
@@ -44,8 +44,8 @@ class Tally:
         scores = np.array([np.bincount(places, s.reshape(-1), classes * ROC_BINS) for s in sides])
         return cls(confusion, reliability, scores.reshape(2, classes, ROC_BINS))
 
-    def __add__(self, other: Tally) -> Tally:
-        return Tally(
+    def __add__(self, other: ConfusionCounts) -> ConfusionCounts:
+        return ConfusionCounts(
             self.confusion + other.confusion,
             self.reliability + other.reliability,
             self.scores + other.scores,

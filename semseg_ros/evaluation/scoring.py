@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.progress import Progress
+from semseg_ros.common.workers import Workers
+from semseg_ros.datasets.folder import Dataset, LabelledFrame
 from semseg_ros.errors import FileError, ModelError
-from semseg_ros.evaluation.metrics import Tally
+from semseg_ros.evaluation.metrics import ConfusionCounts
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.io.dataset import Dataset, Labelled
-from semseg_ros.kernels import Array, Workers
-from semseg_ros.progress import Progress
 from semseg_ros.segmenter import Segmenter
 
 
 class Evaluation(NamedTuple):
-    tally: Tally
+    counts: ConfusionCounts
     classifier_seconds: float  # The median for a frame.
 
 
@@ -28,7 +29,7 @@ def evaluate(
     workers: Workers,
     *,
     column: str | None = None,
-    alter: Callable[[Labelled, np.random.Generator], Labelled] | None = None,
+    alter: Callable[[LabelledFrame, np.random.Generator], LabelledFrame] | None = None,
 ) -> Evaluation:
     """Score every pixel that has depth and a label. `alter` first changes each frame."""
     lookup = _lookup(segmenter, dataset, column)
@@ -38,8 +39,8 @@ def evaluate(
         frame, labels = alter(example, np.random.default_rng(index)) if alter else example
         result = segmenter.segment(frame)
         truth = np.where(frame.depth > 0, lookup.take(labels), np.uint8(UNLABELLED))
-        tally = Tally.of(result.rows, result.table, truth)
-        return progress.step(Evaluation(tally, result.timings.get("classifier", 0.0)))
+        counts = ConfusionCounts.of(result.rows, result.table, truth)
+        return progress.step(Evaluation(counts, result.timings.get("classifier", 0.0)))
 
     with Progress("frames", len(names)) as progress:
         tallies, seconds = zip(*workers.map(score, range(len(names))), strict=True)

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
+from semseg_ros.common.settings import Settings
 from semseg_ros.features.backbone import Backbone
 from semseg_ros.frame import Frame
 from semseg_ros.geometry.depth_filter import CELL, RADIUS
-from semseg_ros.geometry.voxels import Voxels
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.hierarchy import Segments
 from semseg_ros.segments.regions import COUNT
-from semseg_ros.settings import Settings
 
 MAX_MARGIN = 0.1  # The share of each side of the photo that may be left out for want of depth.
 
@@ -60,12 +61,12 @@ class Patches:
         components = self.features.reshape(-1, len(axes)) @ axes
         return Patches(components.reshape(*self.features.shape[:2], -1), self.spans)
 
-    def pool(self, voxels: Voxels, segments: Segments) -> Array:
+    def pool(self, voxels: VoxelGraph, segments: Segments) -> Array:
         """float32 SxA: the mean over each segment of the interpolated features."""
         of_cell = segments.of_voxel.reshape(voxels.shape)
         return _pool(self.features, *self._places(voxels), of_cell, segments.count)
 
-    def interpolate(self, values: Array, voxels: Voxels) -> Array:
+    def interpolate(self, values: Array, voxels: VoxelGraph) -> Array:
         """From float32 PxK values of the patches to GxK values of the voxel grid's cells."""
         down, across = (
             np.maximum(1 - np.abs(places[:, None] - np.arange(count, dtype=np.float32)), 0)
@@ -74,7 +75,7 @@ class Patches:
         rows = down @ values.reshape(len(self.features), -1)
         return (across @ rows.reshape(len(down), -1, values.shape[1])).reshape(-1, values.shape[1])
 
-    def _places(self, voxels: Voxels) -> tuple[Array, Array]:
+    def _places(self, voxels: VoxelGraph) -> tuple[Array, Array]:
         """Where the grid's rows, and its columns, lie among the patches."""
 
         def places(axis: int) -> Array:

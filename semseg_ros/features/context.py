@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from semseg_ros.features.description import Description
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
+from semseg_ros.features.extraction import SegmentFeatures
 from semseg_ros.segments.regions import COUNT
 
 SURROUNDINGS = (
@@ -21,7 +22,7 @@ def context_names(levels: int) -> list[str]:
     return ["own", *SURROUNDINGS, *(f"parent {level}" for level in range(1, levels))]
 
 
-def class_context(description: Description, beliefs: Array) -> Array:
+def class_context(description: SegmentFeatures, beliefs: Array) -> Array:
     """From float32 SxC probabilities to Sx(K*C): the root of their mean in each of `context_names`.
 
     Empty surroundings give zeros.
@@ -32,7 +33,7 @@ def class_context(description: Description, beliefs: Array) -> Array:
     sums = np.concatenate(
         [
             weighted[None],
-            _nearby(description.centres.T.copy()) @ weighted,
+            _nearby(description.centers.T.copy()) @ weighted,
             _touching(weighted / sizes, segments.edges)[None],
             _related(weighted, segments.levels, segments.regions),
         ]
@@ -41,7 +42,7 @@ def class_context(description: Description, beliefs: Array) -> Array:
     return means.transpose(1, 0, 2).reshape(len(beliefs), -1)
 
 
-def smoothed_beliefs(description: Description) -> Array:
+def smoothed_beliefs(description: SegmentFeatures) -> Array:
     """float32 SxC, after a vote: each voxel backs its segment, and each link the one across it."""
     beliefs, segments = description.beliefs, description.segments
     assert beliefs is not None
@@ -61,21 +62,21 @@ def _touching(values: Array, edges: Array) -> Array:
 
 
 @kernel
-def _nearby(centres: Array) -> Array:
+def _nearby(centers: Array) -> Array:
     """5xSxS weights of the first five SURROUNDINGS, from 3xS centres."""
-    count = centres.shape[1]
+    count = centers.shape[1]
     weights = np.empty((5, count, count), np.float32)
     zero, one = np.float32(0), np.float32(1)
     for s in range(count):
-        x, y, z = centres[0, s], centres[1, s], centres[2, s]
+        x, y, z = centers[0, s], centers[1, s], centers[2, s]
         for k, radius in enumerate((0.3, 0.8, 1.6)):
             scale = np.float32(1 / radius**2)
             for i in range(count):
-                dx, dy, dz = centres[0, i] - x, centres[1, i] - y, centres[2, i] - z
+                dx, dy, dz = centers[0, i] - x, centers[1, i] - y, centers[2, i] - z
                 weights[k, s, i] = max(one - (dx * dx + dy * dy + dz * dz) * scale, zero)
         for k, sign in enumerate((one, -one)):
             for i in range(count):
-                dx, dy, dz = centres[0, i] - x, centres[1, i] - y, centres[2, i] - z
+                dx, dy, dz = centers[0, i] - x, centers[1, i] - y, centers[2, i] - z
                 column = max(one - (dx * dx + dy * dy) * np.float32(1 / 0.35**2), zero)
                 weights[3 + k, s, i] = column if sign * dz > np.float32(0.1) else zero
     return weights

@@ -2,57 +2,66 @@
 
 import numpy as np
 
-from semseg_ros.features.room import Features, Room
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import inline, kernel
+from semseg_ros.features.region_statistics import Features, RegionStatistics
 
 PLAN_CELL = 0.12  # Metres.
 PLAN_CELLS = 128  # A side. The plan wraps round, which only matters in halls.
 HEIGHT_KNOTS = np.array([0.0, 0.12, 0.3, 0.5, 0.75, 1.0, 1.4, 1.9, 2.5])
 
 
-def layout(room: Room) -> Features:
+def layout(regions: RegionStatistics) -> Features:
     """Walls end the scene, reach high and have little behind them; furniture stands before them."""
-    own = slice(room.segments.count)
-    of_voxel = room.segments.of_voxel
-    gaps = _column_gaps(of_voxel, room.segments.count, room.points, room.voxels.width)
-    plan = _plan_cues(of_voxel, room.segments.count, room.points, room.normals)
-    behind = _behind(room.centre, room.facing, room.size[own] / room.size[own].sum())
+    own = slice(regions.segments.count)
+    of_voxel = regions.segments.of_voxel
+    gaps = _column_gaps(of_voxel, regions.segments.count, regions.points, regions.voxels.width)
+    plan = _plan_cues(of_voxel, regions.segments.count, regions.points, regions.normals)
+    behind = _behind(regions.center, regions.facing, regions.size[own] / regions.size[own].sum())
     # The outermost centres along each axis stand for the walls, where they are not by the camera.
-    solid = room.centre[:, own][:, room.size[own] >= min(12, room.size[own].max())]
+    solid = regions.center[:, own][:, regions.size[own] >= min(12, regions.size[own].max())]
     low, high = solid.min(axis=1, keepdims=True), solid.max(axis=1, keepdims=True)
-    inside = np.vstack([room.centre[:2] - low[:2], high[:2] - room.centre[:2]])
+    inside = np.vstack([regions.center[:2] - low[:2], high[:2] - regions.center[:2]])
     inside[np.vstack([-low[:2], high[:2]])[:, 0] < 0.5] = 5
     return {
-        "gap to the column's end": np.sqrt(room.mean(gaps)),
-        "floor plan": room.mean(plan),
+        "gap to the column's end": np.sqrt(regions.mean(gaps)),
+        "floor plan": regions.mean(plan),
         "behind the plane": np.sqrt(behind),
         "wall distance": np.sqrt(np.abs(np.sort(inside, axis=0)[:2])),
-        "below the top": high[2] - room.top,
+        "below the top": high[2] - regions.top,
     }
 
 
-def height_profile(room: Room) -> Features:
+def height_profile(regions: RegionStatistics) -> Features:
     """How much of the region lies near each height, and how much of it is level there."""
-    own = slice(room.segments.count)
+    own = slice(regions.segments.count)
     shares = np.array(
-        [np.interp(room.centre[2, own], HEIGHT_KNOTS, knot) for knot in np.eye(len(HEIGHT_KNOTS))]
+        [
+            np.interp(regions.center[2, own], HEIGHT_KNOTS, knot)
+            for knot in np.eye(len(HEIGHT_KNOTS))
+        ]
     )
-    level = shares[:6] * np.maximum(room.normal[2, own], 0) ** 2
-    sums = np.vstack([shares, level]) * room.size[own]
-    return {"height profile": np.sqrt(room.mean(np.ascontiguousarray(sums.T)))}
+    level = shares[:6] * np.maximum(regions.normal[2, own], 0) ** 2
+    sums = np.vstack([shares, level]) * regions.size[own]
+    return {"height profile": np.sqrt(regions.mean(np.ascontiguousarray(sums.T)))}
 
 
-def outline(room: Room) -> Features:
+def outline(regions: RegionStatistics) -> Features:
     """What ends the region: depth edges, or folds and colour edges into other regions."""
-    voxels, segments = room.voxels, room.segments
+    voxels, segments = regions.voxels, regions.segments
     jumps = _depth_edges(
-        segments.of_voxel, segments.count, voxels.nearness, voxels.right, voxels.down, voxels.width
+        segments.of_voxel,
+        segments.count,
+        voxels.inverse_depth,
+        voxels.right,
+        voxels.down,
+        voxels.width,
     )
-    joints = _joints(segments.edges, segments.levels, room.centre, room.facing, room.lab)
-    side = np.sqrt(room.size)
+    joints = _joints(segments.edges, segments.levels, regions.center, regions.facing, regions.lab)
+    side = np.sqrt(regions.size)
     return {
-        "depth edges": np.sqrt(room.mean(jumps[:, :-2].copy()) * side),
-        "bending": np.sqrt(room.mean(jumps[:, -2:].copy())),
+        "depth edges": np.sqrt(regions.mean(jumps[:, :-2].copy()) * side),
+        "bending": np.sqrt(regions.mean(jumps[:, -2:].copy())),
         "joints": np.sqrt(joints[1:-4] / side),
         "contrast": joints[-4:] / (joints[0] + 1),
     }
@@ -105,16 +114,16 @@ def _plan_cues(of_voxel: Array, count: int, points: Array, normals: Array) -> Ar
 
 
 @kernel
-def _behind(centre: Array, facing: Array, shares: Array) -> Array:
+def _behind(center: Array, facing: Array, shares: Array) -> Array:
     """3xR: how far the scene goes behind a region's plane, and the shares behind it and on it."""
-    behind = np.empty((3, centre.shape[1]), np.float32)
+    behind = np.empty((3, center.shape[1]), np.float32)
     zero = np.float32(0)
-    for r in range(centre.shape[1]):
+    for r in range(center.shape[1]):
         nx, ny, nz = facing[0, r], facing[1, r], facing[2, r]
-        plane = nx * centre[0, r] + ny * centre[1, r] + nz * centre[2, r]
+        plane = nx * center[0, r] + ny * center[1, r] + nz * center[2, r]
         mean = beyond = level = zero
         for s in range(shares.size):
-            offset = plane - nx * centre[0, s] - ny * centre[1, s] - nz * centre[2, s]
+            offset = plane - nx * center[0, s] - ny * center[1, s] - nz * center[2, s]
             mean += shares[s] * max(offset, zero)
             beyond += shares[s] if offset > np.float32(0.15) else zero
             level += shares[s] if abs(offset) < np.float32(0.06) else zero
@@ -124,7 +133,7 @@ def _behind(centre: Array, facing: Array, shares: Array) -> Array:
 
 @kernel
 def _depth_edges(
-    of_voxel: Array, count: int, nearness: Array, right: Array, down: Array, width: int
+    of_voxel: Array, count: int, inverse_depth: Array, right: Array, down: Array, width: int
 ) -> Array:
     """Counts of edges in front of, behind and beside nothing: sideways, above and below.
 
@@ -136,8 +145,13 @@ def _depth_edges(
         if s < 0:
             continue
         if right[i] & right[i - 1] & down[i] & down[i - width]:
-            around = nearness[i - 1] + nearness[i + 1] + nearness[i - width] + nearness[i + width]
-            bend = np.float32(4) - around / nearness[i]
+            around = (
+                inverse_depth[i - 1]
+                + inverse_depth[i + 1]
+                + inverse_depth[i - width]
+                + inverse_depth[i + width]
+            )
+            bend = np.float32(4) - around / inverse_depth[i]
             sums[s, 9] += max(bend, np.float32(0))
             sums[s, 10] += max(-bend, np.float32(0))
             continue
@@ -151,34 +165,34 @@ def _depth_edges(
                 # Cameras drop the pixels on a depth edge, so look across a narrow hole.
                 j = i + step
                 for _ in range(3):
-                    if nearness[j] == 0 and 0 <= j + step < nearness.size:
+                    if inverse_depth[j] == 0 and 0 <= j + step < inverse_depth.size:
                         j += step
-                if nearness[j] == 0:
+                if inverse_depth[j] == 0:
                     sums[s, column + 2] += 1
-                elif abs(nearness[j] - nearness[i]) > 0.03 * nearness[i]:
-                    sums[s, column + (nearness[j] > nearness[i])] += 1
+                elif abs(inverse_depth[j] - inverse_depth[i]) > 0.03 * inverse_depth[i]:
+                    sums[s, column + (inverse_depth[j] > inverse_depth[i])] += 1
     return sums
 
 
 @kernel
-def _joints(edges: Array, levels: Array, centre: Array, facing: Array, lab: Array) -> Array:
+def _joints(edges: Array, levels: Array, center: Array, facing: Array, lab: Array) -> Array:
     """14xR, over the links into other regions of the same level.
 
     Their number; those that are flat, convex and concave, to the side, above and below; and the
     summed steps in lightness, colour, offset from the plane and size of that offset.
     """
-    sums = np.zeros((14, centre.shape[1]), np.float32)
+    sums = np.zeros((14, center.shape[1]), np.float32)
     for e in range(2 * len(edges)):
         a, b, links = edges[e // 2, e % 2], edges[e // 2, 1 - e % 2], edges[e // 2, 2]
         cosine = offset = fold = length = shade = 0.0
         for axis in range(3):
-            step = centre[axis, b] - centre[axis, a]
+            step = center[axis, b] - center[axis, a]
             cosine += facing[axis, a] * facing[axis, b]
             offset += facing[axis, a] * step
             fold += (facing[axis, a] - facing[axis, b]) * step
             length += step * step
             shade += (lab[axis, a] - lab[axis, b]) ** 2
-        rise = centre[2, b] - centre[2, a]
+        rise = center[2, b] - center[2, a]
         way = 0 if rise * rise < 0.25 * length else 1 if rise > 0 else 2
         kind = 0 if cosine > 0.9 else 1 if fold < 0 else 2
         offset, shade = min(max(offset, -0.15), 0.15), np.sqrt(np.sqrt(shade))

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.features.room import Room
-from semseg_ros.kernels import Array, Scalar, inline, kernel
+from semseg_ros.common.array_types import Array, Scalar
+from semseg_ros.common.jit import inline, kernel
+from semseg_ros.features.region_statistics import RegionStatistics
 
-NEIGHBOURS = 32  # One bit each in a test's mask.
+NEIGHBORS = 32  # One bit each in a test's mask.
 REACH = 1.0  # Metres.
 RELATIONS = (
     "plane distance",  # Along the segment's normal, to the neighbour's closest point; signed.
@@ -19,24 +20,24 @@ RELATIONS = (
 )
 PLANE, INVERSE_PLANE, DISTANCE, HORIZONTAL, VERTICAL, TO_GROUND = range(len(RELATIONS))
 # Relations are bytes: 1..255 spans +-REACH or +-pi, and 0 marks an empty place.
-STEPS_PER_METRE, STEPS_PER_RADIAN = 127 / REACH, 127 / np.pi
+STEPS_PER_METER, STEPS_PER_RADIAN = 127 / REACH, 127 / np.pi
 
 
 class Pairs(NamedTuple):
-    neighbours: Array  # int32 S x NEIGHBOURS
-    relations: Array  # uint8 S x RELATIONS x NEIGHBOURS
+    neighbors: Array  # int32 S x NEIGHBORS
+    relations: Array  # uint8 S x RELATIONS x NEIGHBORS
 
 
-def relate_segments(room: Room) -> Pairs:
+def relate_segments(regions: RegionStatistics) -> Pairs:
     """Each segment's most telling neighbours within REACH: the near and the large ones."""
-    own = slice(room.segments.count)
-    facing = room.facing[:, own].copy()
-    patches = room.place(room.segments.patch_means[:, :3]).T.copy()
-    gaps, closest = _gaps(patches, room.segments.patch_segments, room.segments.count)
-    neighbours = _choose(gaps, 1 / np.sqrt(np.sqrt(room.area[own])))
+    own = slice(regions.segments.count)
+    facing = regions.facing[:, own].copy()
+    patches = regions.place(regions.segments.patch_means[:, :3]).T.copy()
+    gaps, closest = _gaps(patches, regions.segments.patch_segments, regions.segments.count)
+    neighbors = _choose(gaps, 1 / np.sqrt(np.sqrt(regions.area[own])))
     angles = np.array([np.arctan2(facing[1], facing[0]), np.arccos(np.clip(facing[2], -1, 1))])
-    centre = room.centre[:, own].copy()
-    return Pairs(neighbours, _relate(neighbours, gaps, closest, patches, centre, facing, angles))
+    center = regions.center[:, own].copy()
+    return Pairs(neighbors, _relate(neighbors, gaps, closest, patches, center, facing, angles))
 
 
 @kernel
@@ -58,8 +59,8 @@ def _gaps(patches: Array, owners: Array, count: int) -> tuple[Array, Array]:
 
 @kernel
 def _choose(gaps: Array, smallness: Array) -> Array:
-    """The NEIGHBOURS with the least gap for their size. Spare places name the segment itself."""
-    neighbours = np.empty((len(gaps), NEIGHBOURS), np.int32)
+    """The NEIGHBORS with the least gap for their size. Spare places name the segment itself."""
+    neighbors = np.empty((len(gaps), NEIGHBORS), np.int32)
     ranks = np.empty(len(gaps), np.float32)
     for t in range(len(gaps)):
         for i in range(len(gaps)):
@@ -71,15 +72,15 @@ def _choose(gaps: Array, smallness: Array) -> Array:
             middle, below = np.float32(0.5) * (low + high), np.float32(0)
             for i in range(len(gaps)):
                 below += np.float32(1) if ranks[i] < middle else np.float32(0)
-            low, high = (middle, high) if below < NEIGHBOURS else (low, middle)
+            low, high = (middle, high) if below < NEIGHBORS else (low, middle)
         found = 0
         for i in range(len(gaps)):
-            if found < NEIGHBOURS:
-                neighbours[t, found] = i
+            if found < NEIGHBORS:
+                neighbors[t, found] = i
                 found += ranks[i] < high
-        for k in range(found, NEIGHBOURS):
-            neighbours[t, k] = t
-    return neighbours
+        for k in range(found, NEIGHBORS):
+            neighbors[t, k] = t
+    return neighbors
 
 
 @inline
@@ -89,28 +90,28 @@ def _byte(steps: Scalar) -> int:
 
 @kernel
 def _relate(
-    neighbours: Array,
+    neighbors: Array,
     gaps: Array,
     closest: Array,
     patches: Array,
-    centre: Array,
+    center: Array,
     facing: Array,
     angles: Array,
 ) -> Array:
-    relations = np.zeros((len(gaps), len(RELATIONS), NEIGHBOURS), np.uint8)
+    relations = np.zeros((len(gaps), len(RELATIONS), NEIGHBORS), np.uint8)
     for t in range(len(gaps)):
-        for k in range(NEIGHBOURS):
-            i = neighbours[t, k]
+        for k in range(NEIGHBORS):
+            i = neighbors[t, k]
             if i == t:
                 break
             ahead = back = np.float32(0)
             for axis in range(3):
-                ahead += facing[axis, t] * (patches[axis, closest[t, i]] - centre[axis, t])
-                back += facing[axis, i] * (patches[axis, closest[i, t]] - centre[axis, i])
+                ahead += facing[axis, t] * (patches[axis, closest[t, i]] - center[axis, t])
+                back += facing[axis, i] * (patches[axis, closest[i, t]] - center[axis, i])
             turn = abs(angles[0, i] - angles[0, t])
-            relations[t, PLANE, k] = _byte(ahead * STEPS_PER_METRE)
-            relations[t, INVERSE_PLANE, k] = _byte(back * STEPS_PER_METRE)
-            relations[t, DISTANCE, k] = _byte(gaps[t, i] * STEPS_PER_METRE)
+            relations[t, PLANE, k] = _byte(ahead * STEPS_PER_METER)
+            relations[t, INVERSE_PLANE, k] = _byte(back * STEPS_PER_METER)
+            relations[t, DISTANCE, k] = _byte(gaps[t, i] * STEPS_PER_METER)
             relations[t, HORIZONTAL, k] = _byte(min(turn, 2 * np.pi - turn) * STEPS_PER_RADIAN)
             relations[t, VERTICAL, k] = _byte((angles[1, i] - angles[1, t]) * STEPS_PER_RADIAN)
             relations[t, TO_GROUND, k] = _byte(angles[1, i] * STEPS_PER_RADIAN)

@@ -5,34 +5,34 @@ Sizes are on a log scale. A forest does not care, and a head learns faster.
 
 import numpy as np
 
-from semseg_ros.features.room import DIRECTIONS, Features, Room
-from semseg_ros.kernels import Array
+from semseg_ros.common.array_types import Array
+from semseg_ros.features.region_statistics import DIRECTIONS, Features, RegionStatistics
 
 
-def colour(room: Room) -> Features:
-    return {"Lab mean": room.lab, "Lab deviation": np.log1p(room.lab_deviation)}
+def color(regions: RegionStatistics) -> Features:
+    return {"Lab mean": regions.lab, "Lab deviation": np.log1p(regions.lab_deviation)}
 
 
-def tilt(room: Room) -> Features:
+def tilt(regions: RegionStatistics) -> Features:
     """The angle between the normals and up, by directional statistics (equations 3.1, 3.2)."""
-    length = np.clip(np.hypot(room.normal[2], room.tilt_sine), 1e-3, 1)
+    length = np.clip(np.hypot(regions.normal[2], regions.tilt_sine), 1e-3, 1)
     return {
-        "tilt": np.arctan2(room.tilt_sine, room.normal[2]),
+        "tilt": np.arctan2(regions.tilt_sine, regions.normal[2]),
         "tilt deviation": np.sqrt(-2 * np.log(length)),
     }
 
 
-def height(room: Room) -> Features:
-    return {"bottom": room.bottom, "top": room.top}
+def height(regions: RegionStatistics) -> Features:
+    return {"bottom": regions.bottom, "top": regions.top}
 
 
-def centroid(room: Room) -> Features:
-    return {"centroid height": room.centre[2]}
+def centroid(regions: RegionStatistics) -> Features:
+    return {"centroid height": regions.center[2]}
 
 
-def spectral(room: Room) -> Features:
+def spectral(regions: RegionStatistics) -> Features:
     """Equation 3.3."""
-    least, middle, most = room.eigenvalues
+    least, middle, most = regions.eigenvalues
     return {
         "compactness": _log(least, 1e-6),
         "planarity": _log(middle - least, 1e-5),
@@ -40,13 +40,13 @@ def spectral(room: Room) -> Features:
     }
 
 
-def box(room: Room) -> Features:
+def box(regions: RegionStatistics) -> Features:
     """The upright box with the smallest footprint."""
-    along, across = room.extents[: DIRECTIONS // 2], room.extents[DIRECTIONS // 2 :]
+    along, across = regions.extents[: DIRECTIONS // 2], regions.extents[DIRECTIONS // 2 :]
     best = (along * across).argmin(axis=0), np.arange(along.shape[1])
     length = _log(np.maximum(along[best], across[best]), 0.02)
     depth = _log(np.minimum(along[best], across[best]), 0.02)
-    rise = _log(room.top - room.bottom, 0.02)
+    rise = _log(regions.top - regions.bottom, 0.02)
     return {
         "box length": length,
         "box depth": depth,
@@ -59,26 +59,26 @@ def box(room: Room) -> Features:
     }
 
 
-def surface(room: Room) -> Features:
-    coherence = np.linalg.norm(room.normal, axis=0)
-    towards = -(room.facing[:2] * room.centre[:2]).sum(axis=0) / (room.range + 1e-3)
+def surface(regions: RegionStatistics) -> Features:
+    coherence = np.linalg.norm(regions.normal, axis=0)
+    towards = -(regions.facing[:2] * regions.center[:2]).sum(axis=0) / (regions.range + 1e-3)
     return {
-        "area": np.log(room.area),
-        "range": _log(room.range, 0.3),
+        "area": np.log(regions.area),
+        "range": _log(regions.range, 0.3),
         "normal spread": _log(np.abs(1 - coherence), 0.003),
-        "wall alignment": _log(np.abs(1 - room.alignment), 0.003),
-        "facing up": room.facing[2],
+        "wall alignment": _log(np.abs(1 - regions.alignment), 0.003),
+        "facing up": regions.facing[2],
         "facing the camera": towards,
     }
 
 
-def relative_colour(room: Room) -> Features:
+def relative_color(regions: RegionStatistics) -> Features:
     """Colour against the frame's, which cancels exposure and white balance."""
-    own = slice(room.segments.count)
-    usual = room.lab[:, own] @ room.size[own] / room.size[own].sum()
+    own = slice(regions.segments.count)
+    usual = regions.lab[:, own] @ regions.size[own] / regions.size[own].sum()
     return {
-        "relative Lab": room.lab - usual[:, None],
-        "chroma": np.log1p(np.hypot(room.lab[1], room.lab[2])),
+        "relative Lab": regions.lab - usual[:, None],
+        "chroma": np.log1p(np.hypot(regions.lab[1], regions.lab[2])),
     }
 
 

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
+from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.errors import SettingsError
-from semseg_ros.features.pairwise import NEIGHBOURS, RELATIONS, Pairs
+from semseg_ros.features.pairwise import NEIGHBORS, RELATIONS, Pairs
 from semseg_ros.forest.nodes import (
     DESCENDANT,
-    MAX_DEPTH,
+    MAX_TREE_DEPTH,
     NODE,
     TESTS,
     TOP_LABELS,
@@ -19,10 +22,9 @@ from semseg_ros.forest.nodes import (
     UNARY,
     descend,
 )
-from semseg_ros.kernels import SERIAL, Array, Workers, kernel
 
 NO_PAIRS = Pairs(
-    np.empty((0, NEIGHBOURS), np.int32), np.empty((0, len(RELATIONS), NEIGHBOURS), np.uint8)
+    np.empty((0, NEIGHBORS), np.int32), np.empty((0, len(RELATIONS), NEIGHBORS), np.uint8)
 )
 
 
@@ -71,7 +73,7 @@ class Forest:
                 self.roots[share],
                 features,
                 *(pairs or NO_PAIRS),
-                pruning.depth or MAX_DEPTH,
+                pruning.depth or MAX_TREE_DEPTH,
                 float(pruning.min_gain),
                 leaves[share],
             )
@@ -132,7 +134,7 @@ def _walk(
     nodes: Array,
     roots: Array,
     features: Array,
-    neighbours: Array,
+    neighbors: Array,
     relations: Array,
     depth: int,
     min_gain: float,
@@ -145,7 +147,7 @@ def _walk(
             moving[segment] = segment
         for _ in range(depth):
             count = descend(
-                tree, moving, children, count, features, neighbours, relations, reached, min_gain
+                tree, moving, children, count, features, neighbors, relations, reached, min_gain
             )
             if not count:
                 break

@@ -6,20 +6,22 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from pydantic import Field
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
+from semseg_ros.common.progress import Progress
+from semseg_ros.common.settings import Settings
+from semseg_ros.common.workers import Workers
 from semseg_ros.features.pairwise import Pairs
 from semseg_ros.forest.forest import NO_PAIRS, Forest
-from semseg_ros.forest.nodes import MAX_DEPTH, NODE, TOP_LABELS, descend
-from semseg_ros.forest.splits import Samples, find_split, seed_search
-from semseg_ros.kernels import Array, Workers, kernel
-from semseg_ros.progress import Progress
-from semseg_ros.settings import Settings
+from semseg_ros.forest.nodes import MAX_TREE_DEPTH, NODE, TOP_LABELS, descend
+from semseg_ros.forest.splits import ForestSamples, find_split, seed_search
 
 PARENT_SHARE = 2.0  # A node's posterior leans on its parent's by this many typical segments.
 
 
 class ForestSettings(Settings):
     trees: int = Field(default=20, ge=1, le=200)
-    depth: int = Field(default=20, ge=1, le=MAX_DEPTH)
+    depth: int = Field(default=20, ge=1, le=MAX_TREE_DEPTH)
     bag: float = Field(default=0.3, gt=0, le=1)  # The share of the frames that each tree grows on.
     unary_tests: int = Field(default=200, ge=1, le=10_000)  # Candidates at each node.
     entangled_tests: int = Field(default=0, ge=0, le=10_000)
@@ -117,14 +119,14 @@ def _gather(
     starts: Array,
     balance: float,
     feature_odds: Array | None,
-) -> Samples:
+) -> ForestSamples:
     table = np.empty((starts[-1], features(0).shape[1]), np.float32)
     for i in range(len(truths)):
         table[starts[i] : starts[i + 1]] = features(i)
-    neighbours, relations = NO_PAIRS
+    neighbors, relations = NO_PAIRS
     if pairs:
-        neighbours = np.concatenate([p.neighbours for p in pairs])
-        neighbours += np.repeat(starts[:-1], np.diff(starts)).astype(np.int32)[:, None]
+        neighbors = np.concatenate([p.neighbors for p in pairs])
+        neighbors += np.repeat(starts[:-1], np.diff(starts)).astype(np.int32)[:, None]
         relations = np.concatenate([p.relations for p in pairs])
     truth = np.concatenate(truths)
     labels = clear_labels(truth)
@@ -134,11 +136,11 @@ def _gather(
     weights = (sizes * class_weights(totals, balance)[labels]).astype(np.float32)
     odds = 1 if feature_odds is None else feature_odds
     pool = np.repeat(np.arange(table.shape[1], dtype=np.int32), odds)
-    return Samples(table, neighbours, relations, labels, weights, pool, truth.shape[1])
+    return ForestSamples(table, neighbors, relations, labels, weights, pool, truth.shape[1])
 
 
 def _grow_tree(
-    samples: Samples, moving: Array, settings: ForestSettings, rng: np.random.Generator
+    samples: ForestSamples, moving: Array, settings: ForestSettings, rng: np.random.Generator
 ) -> Array:
     seed_search(int(rng.integers(2**31)))
     rng.shuffle(moving)  # So that a node's first members are a fair sample of them.

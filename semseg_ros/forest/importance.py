@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.workers import Workers
 from semseg_ros.forest.forest import Forest
 from semseg_ros.forest.growing import class_weights, node_masses, splits_by_level
-from semseg_ros.kernels import Array, Workers
 
 
 def out_of_bag_gains(

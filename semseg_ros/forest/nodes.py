@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from semseg_ros.features.pairwise import NEIGHBOURS
-from semseg_ros.kernels import Array, Scalar, borrowing, inline
+from semseg_ros.common.array_types import Array, Scalar
+from semseg_ros.common.jit import inline, kernel
+from semseg_ros.features.pairwise import NEIGHBORS
 
 TESTS = (
     "unary",
@@ -17,7 +18,7 @@ TESTS = (
 )
 UNARY, EXISTING, TOP_N, INVERSE_TOP_N, DESCENDANT, ANCESTOR = range(len(TESTS))
 TOP_LABELS = 4
-MAX_DEPTH = 30
+MAX_TREE_DEPTH = 30
 
 NODE = np.dtype(
     [
@@ -65,7 +66,7 @@ def passes(
     test: Any,
     segment: Scalar,
     features: Array,
-    neighbours: Array,
+    neighbors: Array,
     relations: Array,
     tree: Array,
     reached: Array,
@@ -75,7 +76,7 @@ def passes(
         return features[segment, test.target] > test.threshold
     angle, distance = np.uint64(test.angle), np.uint64(test.distance)
     candidates = np.uint32(0)
-    for k in range(NEIGHBOURS):
+    for k in range(NEIGHBORS):
         # Bytes wrap round, so one comparison checks both ends of a range.
         inside = (np.uint8(relations[segment, angle, k] - test.angle_low) <= test.angle_span) & (
             np.uint8(relations[segment, distance, k] - test.distance_low) <= test.distance_span
@@ -86,19 +87,19 @@ def passes(
     while remaining and not accepted:
         bit = remaining & -remaining
         remaining -= bit
-        neighbour = neighbours[segment, _BIT_POSITIONS[(bit * _DE_BRUIJN >> 27) & 31]]
-        accepted = _accepts(test, tree[np.uint32(reached[np.uint32(neighbour)])])
+        neighbor = neighbors[segment, _BIT_POSITIONS[(bit * _DE_BRUIJN >> 27) & 31]]
+        accepted = _accepts(test, tree[np.uint32(reached[np.uint32(neighbor)])])
     return accepted
 
 
-@borrowing
+@kernel(allocates=False)
 def descend(
     tree: Array,
     moving: Array,
     children: Array,
     count: int,
     features: Array,
-    neighbours: Array,
+    neighbors: Array,
     relations: Array,
     reached: Array,
     min_gain: float,
@@ -113,7 +114,7 @@ def descend(
         segment = np.uint32(moving[k])
         node = tree[np.uint32(reached[segment])]
         if node.left > 0 and node.gain >= min_gain:
-            passed = passes(node, segment, features, neighbours, relations, tree, reached)
+            passed = passes(node, segment, features, neighbors, relations, tree, reached)
             moving[moved], children[moved] = segment, node.left + passed
             moved += 1
     for k in range(moved):

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import inline, kernel
 from semseg_ros.features import pairwise
 from semseg_ros.forest.nodes import (
     ANCESTOR,
@@ -15,18 +17,17 @@ from semseg_ros.forest.nodes import (
     UNARY,
     passes,
 )
-from semseg_ros.kernels import Array, borrowing, inline, kernel
 
 RELAXED_SHARE = 0.25
 ANGLE_SPREAD = np.radians(20) * pairwise.STEPS_PER_RADIAN  # Of a constraint's half-width.
-DISTANCE_SPREAD = 0.25 * pairwise.STEPS_PER_METRE
+DISTANCE_SPREAD = 0.25 * pairwise.STEPS_PER_METER
 
 
-class Samples(NamedTuple):
+class ForestSamples(NamedTuple):
     """The segments of all training frames, one after another."""
 
     features: Array  # float32 NxF
-    neighbours: Array  # See Pairs; indices count over all N.
+    neighbors: Array  # See Pairs; indices count over all N.
     relations: Array
     labels: Array  # int32 N; -1 for segments that only serve as context.
     weights: Array  # float32 N
@@ -46,22 +47,22 @@ def _draw(count: int) -> int:
 
 
 @kernel
-def _window(centre: int, spread: float) -> tuple[int, int]:
-    """A random byte range around `centre`, as its start and span. It leaves out 0."""
-    low = max(centre - int(abs(np.random.normal()) * spread) - 1, 1)  # noqa: NPY002
-    high = min(centre + int(abs(np.random.normal()) * spread) + 1, 255)  # noqa: NPY002
+def _window(center: int, spread: float) -> tuple[int, int]:
+    """A random byte range around `center`, as its start and span. It leaves out 0."""
+    low = max(center - int(abs(np.random.normal()) * spread) - 1, 1)  # noqa: NPY002
+    high = min(center + int(abs(np.random.normal()) * spread) + 1, 255)  # noqa: NPY002
     return low, max(high - low, 0)
 
 
 @kernel
 def _propose_entangled(
-    test: Any, own: Any, segment: int, samples: Samples, tree: Array, reached: Array
+    test: Any, own: Any, segment: int, samples: ForestSamples, tree: Array, reached: Array
 ) -> None:
     """A test that one real neighbour of `segment` passes: most blind guesses match nothing."""
-    k = _draw(pairwise.NEIGHBOURS)
-    while k and samples.neighbours[segment, k] == segment:
+    k = _draw(pairwise.NEIGHBORS)
+    while k and samples.neighbors[segment, k] == segment:
         k = _draw(k)
-    other = tree[reached[samples.neighbours[segment, k]]]
+    other = tree[reached[samples.neighbors[segment, k]]]
     test.kind = EXISTING + _draw(ANCESTOR)
     if test.kind == INVERSE_TOP_N:
         test.angle, test.distance = pairwise.TO_GROUND, pairwise.INVERSE_PLANE
@@ -98,24 +99,24 @@ def _information(masses: Array) -> float:
     return entropy + total * np.log(total + 1e-30)
 
 
-@borrowing
+@kernel(allocates=False)
 def _weigh_passing(
     test: Any,
     members: Array,
     labels: Array,
     weights: Array,
-    samples: Samples,
+    samples: ForestSamples,
     tree: Array,
     reached: Array,
     masses: Array,
 ) -> int:
     """Fill in the class masses of the members that pass the test. Returns their number."""
-    features, neighbours, relations = samples.features, samples.neighbours, samples.relations
+    features, neighbors, relations = samples.features, samples.neighbors, samples.relations
     for label in range(masses.size):
         masses[label] = 0
     count = 0
     for k in range(members.size):
-        passed = passes(test, np.uint32(members[k]), features, neighbours, relations, tree, reached)
+        passed = passes(test, np.uint32(members[k]), features, neighbors, relations, tree, reached)
         masses[np.uint32(labels[k])] += weights[k] * passed
         count += passed
     return count
@@ -126,7 +127,7 @@ def find_split(
     tree: Array,
     index: int,
     members: Array,
-    samples: Samples,
+    samples: ForestSamples,
     reached: Array,
     unary: int,
     entangled: int,

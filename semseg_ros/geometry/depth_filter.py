@@ -6,16 +6,17 @@ camera's noise is the same at every range.
 
 import numpy as np
 
-from semseg_ros.kernels import Array, Scalar, inline, kernel
+from semseg_ros.common.array_types import Array, Scalar
+from semseg_ros.common.jit import inline, kernel
 
 CELL = 4  # Pixels along a voxel's side.
 RADIUS = 2  # Of the bilateral window, in cells. Grids have an empty margin this wide.
 
 
 @inline
-def tolerance(nearness: Scalar) -> Scalar:
+def tolerance(inverse_depth: Scalar) -> Scalar:
     """The largest change of nearness that still counts as one surface: 3% plus sensor noise."""
-    return np.float32(0.03) * nearness + np.float32(0.005)
+    return np.float32(0.03) * inverse_depth + np.float32(0.005)
 
 
 @kernel
@@ -25,7 +26,7 @@ def pool_cells(depth: Array) -> Array:
     A block on a depth edge takes the side that its mean is closer to, not a depth in mid-air.
     """
     rows, columns = depth.shape[0] // CELL, depth.shape[1] // CELL
-    nearness = np.zeros((rows + 2 * RADIUS, columns + 2 * RADIUS), np.float32)
+    inverse_depth = np.zeros((rows + 2 * RADIUS, columns + 2 * RADIUS), np.float32)
     block = np.empty((CELL * CELL, columns), np.float32)
     total, count = np.empty(columns, np.float32), np.empty(columns, np.float32)
     anchor, nearest = np.empty(columns, np.float32), np.empty(columns, np.float32)
@@ -57,30 +58,30 @@ def pool_cells(depth: Array) -> Array:
                 total[u] += block[k, u] if same else zero
                 count[u] += one if same else zero
         for u in range(columns):
-            nearness[row + RADIUS, u + RADIUS] = total[u] / max(count[u], one)
-    return nearness
+            inverse_depth[row + RADIUS, u + RADIUS] = total[u] / max(count[u], one)
+    return inverse_depth
 
 
 @kernel
-def bilateral_filter(nearness: Array) -> Array:
+def bilateral_filter(inverse_depth: Array) -> Array:
     """Average each cell with those around it that are close in the image and in depth."""
-    rows, columns = nearness.shape[0] - 2 * RADIUS, nearness.shape[1] - 2 * RADIUS
-    smooth = np.zeros(nearness.shape, np.float32)
+    rows, columns = inverse_depth.shape[0] - 2 * RADIUS, inverse_depth.shape[1] - 2 * RADIUS
+    smooth = np.zeros(inverse_depth.shape, np.float32)
     total, weights = np.empty(columns, np.float32), np.empty(columns, np.float32)
     zero, one = np.float32(0), np.float32(1)
     for row in range(rows):
-        centre = nearness[row + RADIUS, RADIUS:]
+        center = inverse_depth[row + RADIUS, RADIUS:]
         for u in range(columns):
             total[u], weights[u] = 0, 0
         for dv in range(2 * RADIUS + 1):
             for du in range(2 * RADIUS + 1):
-                other = nearness[row + dv, du:]
+                other = inverse_depth[row + dv, du:]
                 spatial = np.float32(1 / (1 + (dv - RADIUS) ** 2 + (du - RADIUS) ** 2))
                 for u in range(columns):
-                    step = (other[u] - centre[u]) / tolerance(centre[u])
+                    step = (other[u] - center[u]) / tolerance(center[u])
                     weight = spatial * max(one - step * step, zero)
                     total[u] += weight * other[u]
                     weights[u] += weight
         for u in range(columns):
-            smooth[row + RADIUS, u + RADIUS] = total[u] / weights[u] if centre[u] > 0 else zero
+            smooth[row + RADIUS, u + RADIUS] = total[u] / weights[u] if center[u] > 0 else zero
     return smooth

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
 from semseg_ros.frame import Ground
-from semseg_ros.geometry.voxels import Voxels
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 
 SAMPLES = 3000
 START_PITCHES = np.radians([-15, 10, 35, 60])  # Positive when the camera looks down.
@@ -17,7 +18,7 @@ MAX_SHARE_BELOW = 0.02  # Reflections and noise put a few points under any floor
 ROUGH_HEIGHT_ERROR = 0.3
 
 
-def estimate_ground(voxels: Voxels, rough_height: float | None, usual_height: float) -> Ground:
+def estimate_ground(voxels: VoxelGraph, rough_height: float | None, usual_height: float) -> Ground:
     """The ground under a frame. With no floor in view its height is the rough or the usual one."""
     occupied = voxels.occupied()
     chosen = occupied[:: len(occupied) // SAMPLES + 1]
@@ -51,7 +52,7 @@ def dominant_up(normals: Array) -> Array:
     return best.astype(np.float32)
 
 
-def room_axes(voxels: Voxels, ground: Ground) -> Array:
+def room_axes(voxels: VoxelGraph, ground: Ground) -> Array:
     """3x3 float32, from the optical frame to one with z up and x and y along the main walls."""
     level = ground.rotation()
     x, y, _ = level @ voxels.normals[::7].T
@@ -115,8 +116,8 @@ def _lowest_plane(
 
 def _fit_floor(points: Array, up: Array) -> Ground:
     """Tilt `up` to fit the floor's points, as far as their extent warrants."""
-    centre = points.mean(axis=0, dtype=np.float64)
-    offsets = points - centre
+    center = points.mean(axis=0, dtype=np.float64)
+    offsets = points - center
     scatter = offsets.T @ offsets + 30 * (np.eye(3) - np.outer(up, up))
     normal = np.linalg.eigh(scatter)[1][:, 0]
     normal *= np.sign(normal @ up)

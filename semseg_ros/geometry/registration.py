@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
 from semseg_ros.frame import MAX_DEPTH, MIN_DEPTH, Camera
-from semseg_ros.kernels import Array, kernel
 
 MAX_FOOTPRINT = 16  # Pixels a side that one reading may cover, which bounds the work.
 

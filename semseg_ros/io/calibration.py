@@ -1,42 +1,20 @@
 """Calibration files: camera_info YAML as ROS or OpenCV write it, or a bare 3x3 matrix."""
 
 import re
-from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.files import parse_yaml, read_text
 from semseg_ros.errors import FileError, FrameError
-from semseg_ros.files import parse_yaml, read_text
-from semseg_ros.frame import Camera
-from semseg_ros.kernels import Array
+from semseg_ros.geometry.rectification import Calibration, _camera
 
 # OpenCV's first line and its matrix tag are not YAML that other parsers accept.
 _OPENCV_MARKS = re.compile(r"^%YAML.*$|!!opencv-matrix", re.MULTILINE)
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-
-
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """The fields of a CameraInfo message, flat and float64. A size of 0 is unknown."""
-
-    width: int
-    height: int
-    k: Array
-    d: Array
-    p: Array
-    distortion_model: str
-
-    def camera(self, width: int, height: int, *, rectified: bool = False) -> Camera:
-        """The intrinsics of a raw (K) or rectified (P) image of this size."""
-        if self.width and (self.width, self.height) != (width, height):
-            raise FrameError(
-                f"the calibration is for {self.width}x{self.height} but the image is "
-                f"{width}x{height}: give the calibration of that resolution"
-            )
-        return _camera(self.p.reshape(3, 4) if rectified else self.k.reshape(3, 3))
 
 
 def read_calibration(path: Path) -> Calibration:
@@ -55,10 +33,6 @@ def read_calibration(path: Path) -> Calibration:
     except FrameError as error:
         raise FileError(f"{path}: {error}") from error
     return calibration
-
-
-def _camera(matrix: Array) -> Camera:
-    return Camera(*matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist())
 
 
 def _bare_matrix(text: str, path: Path) -> list[str]:

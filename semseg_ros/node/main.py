@@ -17,7 +17,7 @@ from semseg_ros.node.node import SemsegNode
 
 TICK = 0.5  # seconds between looks at the ROS graph
 # Without this pause the executor spins on the GIL that its own threads need to take a message.
-BREATH = 0.0005
+SPIN_PAUSE = 0.0005
 
 
 def main() -> int:
@@ -63,7 +63,7 @@ def _spin(node: SemsegNode, stop: Event) -> None:
                 next_tick = time.monotonic() + TICK
             with suppress(InvalidHandle):  # A message for a subscription that has just ended.
                 executor.spin_once(timeout_sec=TICK)
-            time.sleep(BREATH)
+            time.sleep(SPIN_PAUSE)
     finally:
         node.stop()
         executor.shutdown()

@@ -7,14 +7,14 @@ from rclpy.clock import Clock, ClockType  # type: ignore[attr-defined,unused-ign
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
+from semseg_ros.common.files import user_path
 from semseg_ros.errors import SemsegError
-from semseg_ros.files import user_path
-from semseg_ros.streams import topics
-from semseg_ros.streams.mapping import MapKeeper
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.map_server import MapServer
 
 
-def serve_map(node: Node, keeper: MapKeeper, publisher: Any, settings: StreamSettings) -> None:
+def serve_map(node: Node, keeper: MapServer, publisher: Any, settings: StreamSettings) -> None:
     path = user_path(settings.map_file).absolute()
 
     def publish() -> None:

@@ -11,16 +11,16 @@ from rclpy.node import Node
 
 from semseg_ros.errors import SemsegError
 from semseg_ros.node.map_services import serve_map
-from semseg_ros.node.parameters import declare_settings
+from semseg_ros.node.qos import publishers
+from semseg_ros.node.ros_parameters import declare_settings
 from semseg_ros.node.subscriptions import Subscriptions, input_topics
-from semseg_ros.node.wires import publishers
 from semseg_ros.node.worker import Worker
-from semseg_ros.streams import topics
-from semseg_ros.streams.health import ERROR, Health
-from semseg_ros.streams.inputs import Capture
-from semseg_ros.streams.labeller import Labeller, frames_at_once, load_segmenter
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import CHANGEABLE, MAX_AT_ONCE, StreamSettings
+from semseg_ros.streams.diagnostics import ERROR, Diagnostics
+from semseg_ros.streams.inputs import MessagePair
 from semseg_ros.streams.outputs import Outputs
-from semseg_ros.streams.settings import CHANGEABLE, MAX_AT_ONCE, StreamSettings
+from semseg_ros.streams.processor import StreamProcessor, frames_at_once, load_segmenter
 from semseg_ros.streams.turns import Turn
 
 MAX_WAIT = 0.02  # seconds that a frame waits for its TF or CameraInfo
@@ -39,23 +39,25 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
     ) -> None:
         super().__init__("semseg", automatically_declare_parameters_from_overrides=True)
         self.settings = settings = declare_settings(self, defaults or {}, fixed or {})
-        self._health = Health(self._log_problem)
+        self._diagnostics = Diagnostics(self._log_problem)
         names = input_topics(self, settings)
-        self._labeller = Labeller(settings, load_segmenter(settings), self._health, names)
-        self._labeller.warm_up(self._log_compiling)
+        self._processor = StreamProcessor(
+            settings, load_segmenter(settings), self._diagnostics, names
+        )
+        self._processor.warm_up(self._log_compiling)
 
         self._outputs = publishers(self, topics.outputs(settings))
-        self._diagnostics = publishers(self, {DIAGNOSTICS: "diagnostic_msgs/DiagnosticArray"})
+        self._status_publishers = publishers(self, {DIAGNOSTICS: "diagnostic_msgs/DiagnosticArray"})
         self._inputs = Subscriptions(self, settings, self._receive)
         self._worker = Worker(
             self._work,
             lambda: self.settings.max_rate,
-            lambda: frames_at_once(settings, self._labeller.segmenter.model, live=True),
+            lambda: frames_at_once(settings, self._processor.segmenter.model, live=True),
             min(settings.threads, MAX_AT_ONCE),
         )
         self._last_needed = self._last_report = time.monotonic()
-        if self._labeller.map is not None:
-            serve_map(self, self._labeller.map, self._outputs[topics.MAP], settings)
+        if self._processor.map is not None:
+            serve_map(self, self._processor.map, self._outputs[topics.MAP], settings)
         self.add_on_set_parameters_callback(self._change)
         self._announce_model()
         pictures = [names[name] for name in topics.PICTURES if name in self._inputs.kinds]
@@ -74,12 +76,12 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             self._last_needed = now
         state = "running" if now - self._last_needed < IDLE_AFTER else "idle: nobody listens"
         state = state if self.settings.enabled else "disabled"
-        if state != self._health.facts.get("state", "running"):
+        if state != self._diagnostics.facts.get("state", "running"):
             self.get_logger().info(f"Now {state}")
-        self._health.facts["state"] = state
+        self._diagnostics.facts["state"] = state
         self._inputs.update(self._inputs.kinds if state == "running" else [topics.TF_STATIC])
         for name, text in self._inputs.silent().items():
-            self._health.problem(f"{name} silent", text, ERROR)
+            self._diagnostics.problem(f"{name} silent", text, ERROR)
         if now - self._last_report >= 0.9:
             self._last_report = now
             self._report(state)
@@ -93,44 +95,44 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
 
     def _is_needed(self) -> bool:
         # The first frame is labelled for nobody, so that a wrong set-up shows at once.
-        untried = not self._health.counts["frames labelled"]
-        return untried or self._labeller.map is not None or bool(self._listened())
+        untried = not self._diagnostics.counts["frames labelled"]
+        return untried or self._processor.map is not None or bool(self._listened())
 
     def _receive(self, name: str, content: bytes) -> None:
-        for capture in self._labeller.inputs.add(name, content):
+        for capture in self._processor.inputs.add(name, content):
             if self._worker.offer(capture):
-                self._health.count("frames dropped")
+                self._diagnostics.count("frames dropped")
 
-    def _work(self, capture: Capture, decoding: Turn, publishing: Turn) -> None:
+    def _work(self, capture: MessagePair, decoding: Turn, publishing: Turn) -> None:
         try:
             if self.settings.enabled and self._is_needed():
                 self._label(capture, decoding, publishing)
         except Exception:  # The robot needs the next frame, whatever was wrong with this one.
-            self._health.count("frames refused")
-            self._health.problem("bug", f"A frame failed: {traceback.format_exc()}", ERROR)
+            self._diagnostics.count("frames refused")
+            self._diagnostics.problem("bug", f"A frame failed: {traceback.format_exc()}", ERROR)
 
-    def _label(self, capture: Capture, decoding: Turn, publishing: Turn) -> None:
+    def _label(self, capture: MessagePair, decoding: Turn, publishing: Turn) -> None:
         deadline = capture.arrival + MAX_WAIT
-        while self._labeller.inputs.lags(capture) and time.monotonic() < deadline:
+        while self._processor.inputs.lags(capture) and time.monotonic() < deadline:
             time.sleep(0.002)
         with decoding:
-            shot = self._labeller.decode(capture)
-        if shot and (outputs := self._labeller.segment(shot)):
+            shot = self._processor.decode(capture)
+        if shot and (outputs := self._processor.segment(shot)):
             with publishing:
-                self._labeller.record(shot, outputs)
+                self._processor.record(shot, outputs)
                 self._publish(capture, outputs)
 
-    def _publish(self, capture: Capture, outputs: Outputs) -> None:
+    def _publish(self, capture: MessagePair, outputs: Outputs) -> None:
         start = time.monotonic()
         for topic in self._listened():
             self._outputs[topic].publish(outputs.pack(topic))
         end = time.monotonic()
-        self._health.time({"publish": end - start, "latency": end - capture.arrival})
-        if self._health.counts["frames labelled"] == 1:
+        self._diagnostics.time({"publish": end - start, "latency": end - capture.arrival})
+        if self._diagnostics.counts["frames labelled"] == 1:
             height, width = outputs.result.labels.shape
             self.get_logger().info(
                 f"Labelling {width}x{height} frames in {outputs.frame_id}; "
-                f"the ground is {self._health.facts['ground']}"
+                f"the ground is {self._diagnostics.facts['ground']}"
             )
 
     def _change(self, parameters: list[Any]) -> SetParametersResult:
@@ -140,7 +142,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             if "model" in changes:
                 segmenter = load_segmenter(settings)
                 segmenter.warm_up(self._log_compiling)
-                self._labeller.segmenter = segmenter
+                self._processor.segmenter = segmenter
                 self._announce_model()
         except (SemsegError, OSError) as error:
             self.get_logger().warning(f"Nothing was changed: {error}")
@@ -149,13 +151,13 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         return SetParametersResult(successful=True)
 
     def _announce_model(self) -> None:
-        self._health.facts["model"] = self._labeller.segmenter.name
+        self._diagnostics.facts["model"] = self._processor.segmenter.name
         if topics.LABEL_INFO in self._outputs:
-            self._outputs[topics.LABEL_INFO].publish(self._labeller.label_info())
+            self._outputs[topics.LABEL_INFO].publish(self._processor.label_info())
 
     def _report(self, state: str) -> None:
-        level, problems, values = self._health.report()
-        if not self._diagnostics[DIAGNOSTICS].get_subscription_count():
+        level, problems, values = self._diagnostics.report()
+        if not self._status_publishers[DIAGNOSTICS].get_subscription_count():
             return
         status = DiagnosticStatus(
             level=bytes([level]),
@@ -166,7 +168,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         )
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics[DIAGNOSTICS].publish(report)
+        self._status_publishers[DIAGNOSTICS].publish(report)
 
     def _log_compiling(self) -> None:
         self.get_logger().info("Compiling kernels. This takes up to a minute, and only once")

@@ -9,15 +9,15 @@ from threading import Event, Thread
 
 from rclpy.utilities import remove_ros_args
 
+from semseg_ros.bag.reader import BagReader, open_bag
 from semseg_ros.errors import SemsegError
+from semseg_ros.messages.cdr import SECOND, header, new, serialize
 from semseg_ros.node.main import run
 from semseg_ros.node.node import SemsegNode
+from semseg_ros.node.qos import publishers
 from semseg_ros.node.subscriptions import input_topics
-from semseg_ros.node.wires import publishers
-from semseg_ros.streams import topics
-from semseg_ros.streams.messages import SECOND, header, new, serialize
-from semseg_ros.streams.recording import Recording, open_recording
-from semseg_ros.streams.topic_options import add_topic_options, chosen_topics
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.topic_options import add_topic_options, chosen_topics
 
 CLOCK = "/clock"
 CLOCK_STEP = SECOND // 50
@@ -27,7 +27,7 @@ LAP_PAUSE = 0.03  # seconds
 class ReplayNode(SemsegNode):
     """The bag decides the input's type, which is why the player is no process of its own."""
 
-    def __init__(self, recording: Recording, *, loop: bool) -> None:
+    def __init__(self, recording: BagReader, *, loop: bool) -> None:
         super().__init__(recording.defaults(), recording.settings())
         self._recording, self._loop = recording, loop
         self._stopping = Event()
@@ -90,7 +90,7 @@ def main() -> int:
     with ExitStack() as stack:
 
         def make_node() -> ReplayNode:
-            recording = stack.enter_context(open_recording(arguments.bag, chosen_topics(arguments)))
+            recording = stack.enter_context(open_bag(arguments.bag, chosen_topics(arguments)))
             return ReplayNode(recording, loop=arguments.loop)
 
         return run(make_node)

@@ -10,11 +10,11 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
-from semseg_ros.io.resources import config_folder
-from semseg_ros.node.wires import QUIET_SUBSCRIPTION, installed, message_class, qos
-from semseg_ros.streams import topics
-from semseg_ros.streams.messages import full_name
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.common.resources import config_folder
+from semseg_ros.messages.cdr import full_name
+from semseg_ros.node.qos import QUIET_SUBSCRIPTION, installed, message_class, qos
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
 
 SILENCE = 3.0  # seconds without a picture before that is reported; discovery can take as long
 LOSS_WINDOW, MIN_SHARE = 100, 0.8  # CameraInfo messages, and the images expected with them

@@ -7,12 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.workers import Workers
 from semseg_ros.features.context import smoothed_beliefs
-from semseg_ros.features.description import Description
+from semseg_ros.features.extraction import SegmentFeatures
 from semseg_ros.forest.forest import Forest, Pruning
-from semseg_ros.kernels import Array, Workers
-from semseg_ros.pipelines.base import Lesson, Prediction, inputs, nested, part
+from semseg_ros.pipelines.classifier import Prediction
+from semseg_ros.pipelines.classifier_input import inputs
+from semseg_ros.pipelines.model_files import with_prefix, without_prefix
 from semseg_ros.pipelines.recipe import Recipe
+from semseg_ros.pipelines.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,12 @@ class Entangled:
     forest: Forest
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Entangled:
-        return cls(lesson.recipe, lesson.grow_on_inputs(lesson.examples))
+    def fit(cls, training: TrainingSet) -> Entangled:
+        return cls(training.recipe, training.grow_on_inputs(training.examples))
 
-    def predict(self, description: Description, pruning: Pruning, workers: Workers) -> Prediction:
+    def predict(
+        self, description: SegmentFeatures, pruning: Pruning, workers: Workers
+    ) -> Prediction:
         unary = inputs(description, self.recipe)
         table = self.forest.predict(unary, description.pairs, pruning, workers)
         if self.recipe.blend:
@@ -34,11 +40,11 @@ class Entangled:
         return Prediction(description.segments.of_voxel, table)
 
     def arrays(self) -> dict[str, Array]:
-        return nested("forest", self.forest.arrays())
+        return with_prefix("forest", self.forest.arrays())
 
     @classmethod
     def from_arrays(
         cls, arrays: Mapping[str, Array], recipe: Recipe, inputs: int, classes: int
     ) -> Entangled:
-        trees = part("forest", arrays)
+        trees = without_prefix("forest", arrays)
         return cls(recipe, Forest.from_arrays(trees, inputs, classes, entangled=recipe.entangled))

@@ -8,22 +8,23 @@ from typing import Annotated
 
 from pydantic import Field
 
+from semseg_ros.common.settings import Settings
 from semseg_ros.errors import ModelError, SettingsError
-from semseg_ros.io.models import read_model, write_model
-from semseg_ros.pipelines.base import Classifier, input_names
-from semseg_ros.pipelines.beliefs import Beliefs
+from semseg_ros.pipelines.classifier import Classifier
+from semseg_ros.pipelines.classifier_input import input_names
 from semseg_ros.pipelines.entangled import Entangled
-from semseg_ros.pipelines.head_alone import HeadAlone
+from semseg_ros.pipelines.mlp_only import MlpOnly
+from semseg_ros.pipelines.mlp_stage import SegmentMlp
+from semseg_ros.pipelines.model_files import read_model, write_model
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.rf_crf import RfCrf
 from semseg_ros.pipelines.stacked import Stacked, stacked_input_names
-from semseg_ros.settings import Settings
 
 PIPELINES: dict[str, type[Classifier]] = {
     "entangled": Entangled,
     "rf_crf": RfCrf,
     "stacked": Stacked,
-    "head": HeadAlone,
+    "head": MlpOnly,
 }
 Byte = Annotated[int, Field(ge=0, le=255)]
 
@@ -46,7 +47,7 @@ class Card(Settings):
 @dataclass(frozen=True)
 class Model:
     card: Card
-    beliefs: Beliefs | None
+    beliefs: SegmentMlp | None
     classifier: Classifier
 
     def forest_input_names(self) -> list[str]:
@@ -72,7 +73,7 @@ class Model:
                 raise ValueError(f"it has {len(card.colors)} colours for {classes} classes")
             beliefs = None
             if recipe.head:
-                beliefs = Beliefs.from_arrays(arrays, recipe, len(card.features), classes)
+                beliefs = SegmentMlp.from_arrays(arrays, recipe, len(card.features), classes)
             width = len(input_names(card.features, recipe, classes))
             return cls(
                 card,

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semseg_ros.features.description import Description
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.workers import SERIAL, Workers
+from semseg_ros.features.extraction import SegmentFeatures
 from semseg_ros.features.offset import offset_features, random_offsets
 from semseg_ros.forest.forest import Forest
 from semseg_ros.forest.importance import out_of_bag_gains
-from semseg_ros.kernels import SERIAL, Array, Workers
-from semseg_ros.pipelines.base import Example, Lesson, folds_of
 from semseg_ros.pipelines.recipe import OffsetSettings
+from semseg_ros.pipelines.training_set import Example, TrainingSet, folds_of
 
 RANKING_SAMPLES = 40_000
 
@@ -25,35 +26,39 @@ class OffsetForest:
 
     @classmethod
     def fit(
-        cls, examples: Sequence[Example], settings: OffsetSettings, lesson: Lesson
+        cls, examples: Sequence[Example], settings: OffsetSettings, training: TrainingSet
     ) -> tuple[OffsetForest, list[Array]]:
         """The stage, and its out-of-fold outputs for the examples, which must hold voxels."""
-        offsets = _best_offsets(examples, settings, lesson)
-        features = lesson.workers.map(lambda e: _values(e.description, offsets), examples)
+        offsets = _best_offsets(examples, settings, training)
+        features = training.workers.map(lambda e: _values(e.description, offsets), examples)
 
         def grow(chosen: Array) -> Forest:
             subset = [examples[i] for i in chosen]
-            return lesson.grow(subset, lambda i: features[chosen[i]], settings.forest)
+            return training.grow(subset, lambda i: features[chosen[i]], settings.forest)
 
-        folds = folds_of(examples, lesson.recipe.folds)
+        folds = folds_of(examples, training.recipe.folds)
         forests = [grow(np.flatnonzero(folds != fold)) for fold in range(folds.max() + 1)]
         outputs = [forests[fold].predict(x) for fold, x in zip(folds, features, strict=True)]
         return cls(offsets, grow(np.arange(len(examples)))), outputs
 
-    def predict(self, description: Description, workers: Workers = SERIAL) -> Array:
+    def predict(self, description: SegmentFeatures, workers: Workers = SERIAL) -> Array:
         return self.forest.predict(_values(description, self.offsets), workers=workers)
 
 
-def _values(description: Description, offsets: Array, rows: Array | slice = slice(None)) -> Array:
+def _values(
+    description: SegmentFeatures, offsets: Array, rows: Array | slice = slice(None)
+) -> Array:
     assert description.voxels
     return offset_features(description.voxels, description.segments.means[rows, :3], offsets)
 
 
-def _best_offsets(examples: Sequence[Example], settings: OffsetSettings, lesson: Lesson) -> Array:
+def _best_offsets(
+    examples: Sequence[Example], settings: OffsetSettings, training: TrainingSet
+) -> Array:
     """Grow a forest on all candidates, and rank them on the frames outside its bag."""
-    candidates = random_offsets(settings.candidates, lesson.rng)
+    candidates = random_offsets(settings.candidates, training.rng)
     quota = RANKING_SAMPLES // len(examples) + 1
-    rows = [lesson.rng.permutation(len(example.truth))[:quota] for example in examples]
+    rows = [training.rng.permutation(len(example.truth))[:quota] for example in examples]
     thinned = [replace(e, truth=e.truth[kept]) for e, kept in zip(examples, rows, strict=True)]
 
     def values(indices: Array, i: int) -> Array:
@@ -64,7 +69,7 @@ def _best_offsets(examples: Sequence[Example], settings: OffsetSettings, lesson:
     ranking = settings.forest.model_copy(
         update={"trees": 40, "depth": 10, "min_leaf": 20, "bag": 1}
     )
-    forest = lesson.grow([thinned[i] for i in bag], lambda i: values(bag, i), ranking)
+    forest = training.grow([thinned[i] for i in bag], lambda i: values(bag, i), ranking)
     truths = [thinned[i].truth for i in rest]
-    gains = out_of_bag_gains(forest, lambda i: values(rest, i), truths, lesson.workers)
+    gains = out_of_bag_gains(forest, lambda i: values(rest, i), truths, training.workers)
     return candidates[np.argsort(-gains, kind="stable")[: settings.keep]]

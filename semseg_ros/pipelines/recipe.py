@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from semseg_ros.common.settings import Settings
 from semseg_ros.crf.mean_field import Widths
 from semseg_ros.features.appearance import AppearanceSettings
 from semseg_ros.features.backbone.weights import WIDTH
-from semseg_ros.features.description import FrontEndSettings
-from semseg_ros.features.head import HeadSettings
+from semseg_ros.features.extraction import FrontEndSettings
 from semseg_ros.forest.growing import ForestSettings
-from semseg_ros.settings import Settings
+from semseg_ros.mlp.training import MlpSettings
 
 Penalties = Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1, max_length=8)]
 PipelineName = Annotated[
@@ -60,7 +60,7 @@ class Recipe(FrontEndSettings):
     appearance_levels: tuple[int, ...] = Field(default=(0,), min_length=1)  # 1 is the first parent.
     # The head learns from this many principal components of it, which curbs overfitting.
     appearance_components: int = Field(default=192, ge=1, le=WIDTH)
-    head: HeadSettings | None = None
+    head: MlpSettings | None = None
     context: bool = False  # Give the forest the head's beliefs about each segment's surroundings.
     blend: bool = False  # Combine a 3DEF's probabilities with the head's.
     forest: ForestSettings | None = Field(default_factory=ForestSettings)

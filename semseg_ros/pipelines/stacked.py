@@ -11,16 +11,26 @@ from itertools import product
 
 import numpy as np
 
-from semseg_ros.crf.graph import EDGE_FEATURES, Graph, GraphCrf, PseudoLikelihood, segment_graph
-from semseg_ros.features.description import Description
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.progress import Progress
+from semseg_ros.common.workers import Workers
+from semseg_ros.crf.segment_graph import (
+    EDGE_FEATURES,
+    GraphCrf,
+    PseudoLikelihood,
+    SegmentGraph,
+    segment_graph,
+)
+from semseg_ros.features.extraction import SegmentFeatures
 from semseg_ros.features.offset import CHANNELS, OFFSET, box_means
 from semseg_ros.forest.forest import Forest, Pruning
 from semseg_ros.forest.growing import class_weights
-from semseg_ros.kernels import Array, Workers
-from semseg_ros.pipelines.base import Example, Lesson, Prediction, folds_of, inputs, nested, part
+from semseg_ros.pipelines.classifier import Prediction
+from semseg_ros.pipelines.classifier_input import inputs
+from semseg_ros.pipelines.model_files import with_prefix, without_prefix
 from semseg_ros.pipelines.offset_forest import OffsetForest
 from semseg_ros.pipelines.recipe import Recipe
-from semseg_ros.progress import Progress
+from semseg_ros.pipelines.training_set import Example, TrainingSet, folds_of
 
 SCALES = (0.02, 0.05, 0.11, 0.30)  # Metres.
 
@@ -33,17 +43,17 @@ class Stacked:
     forest: Forest | None
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Stacked:
-        recipe = lesson.recipe
+    def fit(cls, training: TrainingSet) -> Stacked:
+        recipe = training.recipe
         examples, held_out = (
-            _with_voxels(lesson.examples, lesson),
-            _with_voxels(lesson.held_out, lesson),
+            _with_voxels(training.examples, training),
+            _with_voxels(training.held_out, training),
         )
 
         offset_forest: OffsetForest | None = None
         guesses: Sequence[Array | None] = [None] * len(examples)
         if recipe.offsets:
-            offset_forest, guesses = OffsetForest.fit(examples, recipe.offsets, lesson)
+            offset_forest, guesses = OffsetForest.fit(examples, recipe.offsets, training)
 
         graphs = [_graph(e.description, recipe, g) for e, g in zip(examples, guesses, strict=True)]
         checks = [
@@ -54,17 +64,19 @@ class Stacked:
             )
             for e in held_out
         ]
-        crf, confidences = _fit_crf(graphs, checks, lesson)
+        crf, confidences = _fit_crf(graphs, checks, training)
         if not recipe.forest:
             return cls(recipe, offset_forest, crf, None)
 
         def features(i: int) -> Array:
             return _stack(examples[i].description, graphs[i], confidences[i])
 
-        forest = lesson.grow(examples, features, recipe.forest, crf.edge_weights.shape[1])
+        forest = training.grow(examples, features, recipe.forest, crf.edge_weights.shape[1])
         return cls(recipe, offset_forest, crf, forest)
 
-    def predict(self, description: Description, pruning: Pruning, workers: Workers) -> Prediction:
+    def predict(
+        self, description: SegmentFeatures, pruning: Pruning, workers: Workers
+    ) -> Prediction:
         guess = self.offset_forest.predict(description, workers) if self.offset_forest else None
         graph = _graph(description, self.recipe, guess)
         table = self.crf.predict(graph)
@@ -76,8 +88,8 @@ class Stacked:
         arrays = {"node_weights": self.crf.node_weights, "edge_weights": self.crf.edge_weights}
         if self.offset_forest:
             arrays["offsets"] = self.offset_forest.offsets
-            arrays |= nested("offset_forest", self.offset_forest.forest.arrays())
-        return arrays | (nested("forest", self.forest.arrays()) if self.forest else {})
+            arrays |= with_prefix("offset_forest", self.offset_forest.forest.arrays())
+        return arrays | (with_prefix("forest", self.forest.arrays()) if self.forest else {})
 
     @classmethod
     def from_arrays(
@@ -89,7 +101,9 @@ class Stacked:
             boxes = offsets["boxes"]
             if not (np.isin(boxes[..., 4], range(CHANNELS)).all() and (np.abs(boxes) < 100).all()):
                 raise ValueError("an offset feature is out of range")
-            trees = Forest.from_arrays(part("offset_forest", arrays), len(offsets), classes)
+            trees = Forest.from_arrays(
+                without_prefix("offset_forest", arrays), len(offsets), classes
+            )
             offset_forest, inputs = OffsetForest(offsets, trees), inputs + classes
         crf = GraphCrf(
             arrays["node_weights"].astype(np.float32).reshape(inputs + 1, classes),
@@ -97,7 +111,7 @@ class Stacked:
         )
         if recipe.forest:
             width = (1 + len(SCALES)) * classes + inputs
-            forest = Forest.from_arrays(part("forest", arrays), width, classes)
+            forest = Forest.from_arrays(without_prefix("forest", arrays), width, classes)
         return cls(recipe, offset_forest, crf, forest)
 
 
@@ -108,15 +122,15 @@ def stacked_input_names(names: list[str], recipe: Recipe, classes: int) -> list[
     return [name for name in scales for _ in range(classes)] + names + guesses
 
 
-def _with_voxels(examples: list[Example], lesson: Lesson) -> list[Example]:
+def _with_voxels(examples: list[Example], training: TrainingSet) -> list[Example]:
     with Progress("voxels", len(examples)) as progress:
-        return lesson.workers.map(
+        return training.workers.map(
             lambda e: progress.step(replace(e, description=e.with_voxels(e.description)[0])),
             examples,
         )
 
 
-def _graph(description: Description, recipe: Recipe, guess: Array | None) -> Graph:
+def _graph(description: SegmentFeatures, recipe: Recipe, guess: Array | None) -> SegmentGraph:
     nodes = inputs(description, recipe)
     if description.beliefs is not None:
         # The CRF is linear in log-probabilities.
@@ -127,7 +141,7 @@ def _graph(description: Description, recipe: Recipe, guess: Array | None) -> Gra
     return segment_graph(description.segments, nodes)
 
 
-def _stack(description: Description, graph: Graph, confidences: Array) -> Array:
+def _stack(description: SegmentFeatures, graph: SegmentGraph, confidences: Array) -> Array:
     """The confidences, their means around each segment at every scale, and the CRF's features."""
     assert description.voxels
     classes = confidences.shape[1]
@@ -138,32 +152,32 @@ def _stack(description: Description, graph: Graph, confidences: Array) -> Array:
 
 
 def _fit_crf(
-    graphs: list[Graph], checks: list[Graph], lesson: Lesson
+    graphs: list[SegmentGraph], checks: list[SegmentGraph], training: TrainingSet
 ) -> tuple[GraphCrf, list[Array]]:
     """The CRF with the penalties that do best on `checks`, and its out-of-fold marginals."""
-    settings, truths = lesson.recipe.graph_crf, [example.truth for example in lesson.examples]
+    settings, truths = training.recipe.graph_crf, [example.truth for example in training.examples]
     weights = class_weights(
         np.sum([truth.sum(axis=0) for truth in truths], axis=0), settings.balance
     )
 
     def objective(chosen: Array) -> PseudoLikelihood:
         subset = [graphs[i] for i in chosen], [truths[i] for i in chosen]
-        return PseudoLikelihood(*subset, weights, lesson.rng)
+        return PseudoLikelihood(*subset, weights, training.rng)
 
     def hits(crf: GraphCrf) -> float:
         return sum(
             np.take_along_axis(e.truth * weights, crf.predict(graph).argmax(1)[:, None], 1).sum()
-            for e, graph in zip(lesson.held_out, checks, strict=True)
+            for e, graph in zip(training.held_out, checks, strict=True)
         )
 
     grid = list(product(settings.node_penalties, settings.edge_penalties))
-    folds = folds_of(lesson.examples, lesson.recipe.folds)
+    folds = folds_of(training.examples, training.recipe.folds)
     with Progress("graph CRF", len(grid) + folds.max() + 1) as progress:
         whole = objective(np.arange(len(graphs)))
-        fitted = lesson.workers.map(lambda penalties: progress.step(whole.fit(*penalties)), grid)
+        fitted = training.workers.map(lambda penalties: progress.step(whole.fit(*penalties)), grid)
         best = int(np.argmax([hits(crf) for crf in fitted]))
-        if not lesson.recipe.forest:
+        if not training.recipe.forest:
             return fitted[best], []
         rests = [objective(np.flatnonzero(folds != fold)) for fold in range(folds.max() + 1)]
-        crfs = lesson.workers.map(lambda rest: progress.step(rest.fit(*grid[best])), rests)
+        crfs = training.workers.map(lambda rest: progress.step(rest.fit(*grid[best])), rests)
     return fitted[best], [crfs[fold].predict(g) for fold, g in zip(folds, graphs, strict=True)]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.kernels import Array
+from semseg_ros.common.array_types import Array
 
 Color = tuple[int, int, int]
 Span = tuple[float, float]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
 
 _OPACITY = 141  # of 256
 _ROW = 22  # pixels a legend entry

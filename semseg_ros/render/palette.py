@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from semseg_ros.kernels import Array
+from semseg_ros.common.array_types import Array
 
 _KNOWN = {
     "bed": (214, 95, 190),

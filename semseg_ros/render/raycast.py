@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import inline, kernel
 from semseg_ros.frame import Camera
-from semseg_ros.kernels import Array, inline, kernel
 from semseg_ros.render.furniture import Block
 
 _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
-_TEXELS_PER_METRE = 128
+_TEXELS_PER_METER = 128
 _TILE = 256
 _CONTACT = 1e-5  # m
 
@@ -122,8 +123,8 @@ def _shade(
                 facing += (lamps[block, axis] - point[axis]) * normal[axis]
             facing = max(0.0, facing / np.sqrt(squared))
             light = 1.0 if looks[block, 4] else 0.58 + 0.62 * facing / (1 + 0.05 * squared)
-            row = int(point[(face + 1) % 3] * _TEXELS_PER_METRE + 4096) % _TILE
-            column = int(point[(face + 2) % 3] * _TEXELS_PER_METRE + 4096) % _TILE
+            row = int(point[(face + 1) % 3] * _TEXELS_PER_METER + 4096) % _TILE
+            column = int(point[(face + 2) % 3] * _TEXELS_PER_METER + 4096) % _TILE
             light *= 1 + looks[block, 3] * texture[row, column]
             for channel in range(3):
                 rgb[v, u, channel] = min(255.0, max(0.0, looks[block, channel] * light))

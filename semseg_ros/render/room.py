@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.frame import UNLABELLED, Camera, Frame, Ground
-from semseg_ros.kernels import Array
 from semseg_ros.render import furniture
 from semseg_ros.render.furniture import Block, Piece
 from semseg_ros.render.palette import NYU13, class_colors

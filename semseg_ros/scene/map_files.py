@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError, SettingsError
-from semseg_ros.files import written_whole
-from semseg_ros.io.archives import read_arrays
-from semseg_ros.kernels import Array
-from semseg_ros.scene.map import MAX_COORDINATE, MAX_RANGE, SemanticMap
-from semseg_ros.scene.tracks import MAX_TRACKS, Track
+from semseg_ros.io.npz import read_arrays
+from semseg_ros.scene.map.semantic_map import MAX_COORDINATE, MAX_RANGE, SemanticMap
+from semseg_ros.scene.map.tracks import MAX_TRACKS, Track
 
 VERSION = 1
 _MAX_OBJECT_CELLS = 4e9  # in all objects' bounds, which loading walks through
@@ -37,7 +37,7 @@ def save_map(semantic_map: SemanticMap, path: Path) -> None:
     """Write the map. An older file at `path` stays whole until the new one is."""
     pool, tracker = semantic_map.pool, semantic_map.tracker
     slots, tracks = pool.slots(), tracker.tracks.values()
-    with written_whole(path) as scratch, scratch.open("wb") as file:
+    with atomic_write(path) as scratch, scratch.open("wb") as file:
         np.savez(
             file,
             map_version=VERSION,

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.frame import UNLABELLED, Ground
-from semseg_ros.kernels import Array
 
 
 def find_obstacles(

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
 from semseg_ros.frame import UNLABELLED, Frame, Ground
-from semseg_ros.kernels import Array, kernel
-from semseg_ros.scene.objects import SceneObject, find_objects
-from semseg_ros.scene.samples import Samples
+from semseg_ros.scene.objects.boxes import SceneObject, find_objects
+from semseg_ros.scene.objects.samples import PixelSamples
 
 
 class Segmentation:
@@ -62,9 +63,9 @@ class Segmentation:
         return self.frame.points()
 
     @cached_property
-    def samples(self) -> Samples:
+    def samples(self) -> PixelSamples:
         """The thinned grid of pixels that objects and the map share."""
-        return Samples.of(self)
+        return PixelSamples.of(self)
 
     def objects(self) -> list[SceneObject]:
         """The object instances in view, in the optical frame."""

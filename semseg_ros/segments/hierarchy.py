@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.geometry.voxels import Voxels
-from semseg_ros.kernels import Array
+from semseg_ros.common.array_types import Array, Float32Array
+from semseg_ros.common.settings import Settings
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.merging import MergeSettings, merge_segments
-from semseg_ros.segments.regions import segment_means, touching_pairs
+from semseg_ros.segments.regions import COUNT, POINT, segment_means, touching_pairs
 from semseg_ros.segments.slic import SlicSettings, superpixels
 from semseg_ros.segments.supervoxels import SupervoxelSettings, supervoxels
-from semseg_ros.settings import Settings
 
 MAX_SEGMENTS = 2000  # Relating segments is quadratic. Only shattered depth gives this many.
 MIN_SURFACE = 16  # Voxels in a whole frame. Fewer are stray readings.
@@ -40,11 +40,21 @@ class Segments:
     def count(self) -> int:
         return len(self.means)
 
+    @property
+    def centers(self) -> Float32Array:
+        """Sx3, in the optical frame."""
+        return self.means[:, POINT : POINT + 3]
 
-def build_segments(voxels: Voxels, settings: SegmentSettings) -> Segments:
+    @property
+    def sizes(self) -> Float32Array:
+        """The number of voxels in each segment."""
+        return self.means[:, COUNT]
+
+
+def build_segments(voxels: VoxelGraph, settings: SegmentSettings) -> Segments:
     """Oversegment the voxel graph, merge if asked to, and find each segment's parents."""
 
-    def summarise(segments: Array, count: int) -> tuple[Array, Array]:
+    def summarize(segments: Array, count: int) -> tuple[Array, Array]:
         return (
             segment_means(segments, count, voxels.points, voxels.normals, voxels.lab),
             touching_pairs(segments, count, voxels.right, voxels.down, voxels.width),
@@ -58,12 +68,12 @@ def build_segments(voxels: Voxels, settings: SegmentSettings) -> Segments:
         of_voxel, count = _largest(of_voxel, count), MAX_SEGMENTS
     elif np.count_nonzero(of_voxel >= 0) < MIN_SURFACE:
         of_voxel, count = np.full_like(of_voxel, -1), 0
-    means, edges = summarise(of_voxel, count)
+    means, edges = summarize(of_voxel, count)
     patch_means, patch_segments = means, np.arange(count, dtype=np.int32)
     if settings.merge:
         patch_segments, count = merge_segments(means, edges, settings.merge)
         of_voxel = np.append(patch_segments, np.int32(-1)).take(of_voxel)
-        means, edges = summarise(of_voxel, count)
+        means, edges = summarize(of_voxel, count)
 
     levels, regions = [np.arange(count, dtype=np.int32)], count
     for parent in settings.parents:

@@ -3,9 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.kernels import Array, Scalar, kernel
+from semseg_ros.common.array_types import Array, Scalar
+from semseg_ros.common.jit import kernel
+from semseg_ros.common.settings import Settings
 from semseg_ros.segments.regions import COUNT, LAB, NORMAL, POINT, find_root
-from semseg_ros.settings import Settings
 
 
 class MergeSettings(Settings):

@@ -5,7 +5,8 @@ A segmentation is an int32 array over the grid: each voxel's segment, or -1.
 
 import numpy as np
 
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
 
 MIN_VOXELS = 4  # Smaller islands are mostly flying pixels.
 # The columns of `segment_means`.
@@ -32,7 +33,7 @@ def segment_means(segments: Array, count: int, points: Array, normals: Array, la
 
 @kernel
 def connected_parts(
-    groups: Array, nearness: Array, right: Array, down: Array, width: int
+    groups: Array, inverse_depth: Array, right: Array, down: Array, width: int
 ) -> tuple[Array, int]:
     """Split each group of voxels (-1 is a group too) into connected segments, without specks."""
     # Label runs along rows, joining a run to those above it that it touches.
@@ -40,7 +41,7 @@ def connected_parts(
     parents, sizes = np.empty(groups.size, np.int32), np.zeros(groups.size, np.int32)
     count = 0
     for i in range(width, groups.size):
-        if nearness[i] == 0:
+        if inverse_depth[i] == 0:
             continue
         if right[i - 1] and groups[i - 1] == groups[i]:
             runs[i] = runs[i - 1]
@@ -100,13 +101,13 @@ def touching_pairs(segments: Array, count: int, right: Array, down: Array, width
 
 
 @kernel
-def adopt_specks(segments: Array, nearness: Array, width: int) -> Array:
+def adopt_outliers(segments: Array, inverse_depth: Array, width: int) -> Array:
     """Give each voxel outside all segments the segment beside it that is closest in depth."""
     adopted = segments.copy()
     waiting = np.empty(segments.size, np.int32)
     count = 0
     for i in range(segments.size):
-        if segments[i] < 0 and nearness[i] > 0:
+        if segments[i] < 0 and inverse_depth[i] > 0:
             waiting[count] = i
             count += 1
     for sweep in range(4):
@@ -116,7 +117,7 @@ def adopt_specks(segments: Array, nearness: Array, width: int) -> Array:
             for dv in range(-2, 3):
                 for du in range(-2, 3):
                     j = i + dv * width + du
-                    gap = (abs(nearness[j] - nearness[i]) + 0.003) * (abs(dv) + abs(du))
+                    gap = (abs(inverse_depth[j] - inverse_depth[i]) + 0.003) * (abs(dv) + abs(du))
                     if adopted[j] >= 0 and gap < least:
                         least, adopted[i] = gap, adopted[j]
     return adopted

@@ -3,10 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.geometry.voxels import Voxels
-from semseg_ros.kernels import Array, kernel
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import kernel
+from semseg_ros.common.settings import Settings
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.regions import connected_parts
-from semseg_ros.settings import Settings
 
 
 class SlicSettings(Settings):
@@ -15,12 +16,12 @@ class SlicSettings(Settings):
     iterations: int = Field(default=4, ge=1, le=20)
 
 
-def superpixels(voxels: Voxels, settings: SlicSettings) -> tuple[Array, int]:
+def superpixels(voxels: VoxelGraph, settings: SlicSettings) -> tuple[Array, int]:
     """Each voxel's superpixel (int32 G, -1 for none), and their number. None spans a depth edge."""
     lab = voxels.lab.reshape(*voxels.shape, 3)
     groups = _cluster(lab, settings.spacing, settings.compactness, settings.iterations)
     return connected_parts(
-        groups.reshape(-1), voxels.nearness, voxels.right, voxels.down, voxels.width
+        groups.reshape(-1), voxels.inverse_depth, voxels.right, voxels.down, voxels.width
     )
 
 

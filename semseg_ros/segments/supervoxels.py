@@ -3,11 +3,12 @@
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.geometry.keys import number_cells
-from semseg_ros.geometry.voxels import Voxels
-from semseg_ros.kernels import Array, inline, kernel
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import inline, kernel
+from semseg_ros.common.settings import Settings
+from semseg_ros.geometry.spatial_hash import number_cells
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.regions import COUNT, LAB, NORMAL, POINT, connected_parts, segment_means
-from semseg_ros.settings import Settings
 
 MIN_SEED_VOXELS = 10
 BUCKETS = 256  # Costs are sorted to 1/128, which makes the queue a plain array.
@@ -22,7 +23,7 @@ class SupervoxelSettings(Settings):
     refinements: int = Field(default=1, ge=0, le=5)
 
 
-def supervoxels(voxels: Voxels, settings: SupervoxelSettings) -> tuple[Array, int]:
+def supervoxels(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Array, int]:
     """Each voxel's supervoxel (int32 G, -1 for none), and their number. Each one is connected."""
     surface = (voxels.points, voxels.normals, voxels.lab)
     graph = (voxels.right, voxels.down, voxels.width)
@@ -30,41 +31,41 @@ def supervoxels(voxels: Voxels, settings: SupervoxelSettings) -> tuple[Array, in
     weights[0] /= settings.seed_size
     groups, count = _seed_cells(voxels, settings)
     for _ in range(1 + settings.refinements):
-        centres = segment_means(groups, count, *surface)
-        groups = _grow(groups, centres, *surface, *graph, weights, settings.projective)
+        centers = segment_means(groups, count, *surface)
+        groups = _grow(groups, centers, *surface, *graph, weights, settings.projective)
     # What no seed reached becomes supervoxels of its own.
-    return connected_parts(groups, voxels.nearness, *graph)
+    return connected_parts(groups, voxels.inverse_depth, *graph)
 
 
-def _seed_cells(voxels: Voxels, settings: SupervoxelSettings) -> tuple[Array, int]:
+def _seed_cells(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Array, int]:
     occupied = voxels.occupied()
     positions = voxels.points.take(occupied, 0)
     if settings.projective:
-        nearness = voxels.nearness.take(occupied)
-        positions[:, 0] *= nearness
-        positions[:, 1] *= nearness
-        positions[:, 2] = 0.5 * np.log(nearness)
-    groups = np.full(voxels.nearness.size, -1, np.int32)
+        inverse_depth = voxels.inverse_depth.take(occupied)
+        positions[:, 0] *= inverse_depth
+        positions[:, 1] *= inverse_depth
+        positions[:, 2] = 0.5 * np.log(inverse_depth)
+    groups = np.full(voxels.inverse_depth.size, -1, np.int32)
     groups[occupied], count = number_cells(positions, settings.seed_size)
     return groups, count
 
 
 @inline
-def _cost(centres: Array, s: int, points: Array, normals: Array, lab: Array, i: int) -> float:
+def _cost(centers: Array, s: int, points: Array, normals: Array, lab: Array, i: int) -> float:
     """How unlike centre s voxel i is. The centre's weights stand in its last three columns."""
     distance = alignment = colour = np.float32(0)
     for axis in range(3):
         offset, shade = (
-            points[i, axis] - centres[s, POINT + axis],
-            lab[i, axis] - centres[s, LAB + axis],
+            points[i, axis] - centers[s, POINT + axis],
+            lab[i, axis] - centers[s, LAB + axis],
         )
         distance += offset * offset
         colour += shade * shade
-        alignment += normals[i, axis] * centres[s, NORMAL + axis]
+        alignment += normals[i, axis] * centers[s, NORMAL + axis]
     return (
-        centres[s, COUNT] * np.sqrt(distance)
-        + centres[s, COUNT + 1] * (np.float32(1) - abs(alignment))
-        + centres[s, COUNT + 2] * np.sqrt(colour)
+        centers[s, COUNT] * np.sqrt(distance)
+        + centers[s, COUNT + 1] * (np.float32(1) - abs(alignment))
+        + centers[s, COUNT + 2] * np.sqrt(colour)
     )
 
 
@@ -82,21 +83,21 @@ def _grow(
     projective: bool,
 ) -> Array:
     """Regrow each group from its most typical voxel, always taking the cheapest voxel next."""
-    centres = np.empty((len(means), COUNT + 3), np.float32)
+    centers = np.empty((len(means), COUNT + 3), np.float32)
     for s in range(len(means)):
         length = np.sqrt(means[s, 3] ** 2 + means[s, 4] ** 2 + means[s, 5] ** 2) + 1e-6
         for column in range(COUNT):
-            centres[s, column] = means[s, column] / (length if NORMAL <= column < LAB else 1)
+            centers[s, column] = means[s, column] / (length if NORMAL <= column < LAB else 1)
         for k in range(3):
-            centres[s, COUNT + k] = weights[k]
+            centers[s, COUNT + k] = weights[k]
         if projective:
-            centres[s, COUNT] /= max(means[s, POINT + 2], 0.1)
+            centers[s, COUNT] /= max(means[s, POINT + 2], 0.1)
 
     seeds, least = np.full(len(means), -1, np.int32), np.full(len(means), np.inf, np.float32)
     for i in range(groups.size - width):
         s = groups[i]
         if s >= 0 and right[i] and down[i] and means[s, COUNT] >= MIN_SEED_VOXELS:
-            cost = _cost(centres, s, points, normals, lab, i)
+            cost = _cost(centers, s, points, normals, lab, i)
             if cost < least[s]:
                 seeds[s], least[s] = i, cost
 
@@ -126,7 +127,7 @@ def _grow(
             (i - width, down[i - width]),
         ):
             if linked and offered[j] >= 0 and owner[j] != s:
-                cost = _cost(centres, s, points, normals, lab, j)
+                cost = _cost(centers, s, points, normals, lab, j)
                 price = min(max(int(cost * np.float32(BUCKETS / 2)), bucket), BUCKETS - 1)
                 if price < offered[j]:
                     owner[j], offered[j] = s, price

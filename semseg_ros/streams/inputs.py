@@ -4,22 +4,23 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from semseg_ros.common.files import user_path
 from semseg_ros.errors import SemsegError, StreamError
-from semseg_ros.files import user_path
-from semseg_ros.io.calibration import Calibration, read_calibration
-from semseg_ros.streams import topics
-from semseg_ros.streams.health import Health
-from semseg_ros.streams.lenses import calibration_of
-from semseg_ros.streams.messages import SECOND, Bytes, Message, deserialize, frame_of, stamp_of
-from semseg_ros.streams.pairing import MAX_WAITING, Pairer
-from semseg_ros.streams.poses import Poses
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.geometry.rectification import Calibration
+from semseg_ros.io.calibration import read_calibration
+from semseg_ros.messages.camera_info import calibration_of
+from semseg_ros.messages.cdr import SECOND, Bytes, Message, deserialize, frame_of, stamp_of
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.diagnostics import Diagnostics
+from semseg_ros.streams.synchronizer import MAX_WAITING, ApproximateTimeSynchronizer
+from semseg_ros.streams.tf_buffer import TransformBuffer
 
 FILE_PARAMETERS = {topics.RGB_INFO: "calibration", topics.DEPTH_INFO: "depth_calibration"}
 
 
 @dataclass(frozen=True, eq=False)
-class Capture:
+class MessagePair:
     """The messages of one frame, not yet decoded. A coloured cloud is both `rgb` and `depth`."""
 
     rgb: Message
@@ -37,12 +38,16 @@ class Inputs:
     `names` holds the real topic of each input, for errors.
     """
 
-    def __init__(self, settings: StreamSettings, names: Mapping[str, str], health: Health) -> None:
+    def __init__(
+        self, settings: StreamSettings, names: Mapping[str, str], diagnostics: Diagnostics
+    ) -> None:
         self.names = {name: names.get(name, name) for name in topics.CAMERA}
-        self.poses = Poses(settings.tf_tolerance)
-        self._settings, self._health = settings, health
+        self.poses = TransformBuffer(settings.tf_tolerance)
+        self._settings, self._diagnostics = settings, diagnostics
         self._kinds = topics.inputs(settings)
-        self._pairer: Pairer[Message] = Pairer(round(settings.max_skew * SECOND))
+        self._pairer: ApproximateTimeSynchronizer[Message] = ApproximateTimeSynchronizer(
+            round(settings.max_skew * SECOND)
+        )
         self._unpaired = 0
         self._infos: dict[str, Message] = {}
         self._refusals: dict[str, str] = {}
@@ -53,7 +58,7 @@ class Inputs:
             if getattr(settings, parameter)
         }
 
-    def add(self, name: str, content: Bytes) -> list[Capture]:
+    def add(self, name: str, content: Bytes) -> list[MessagePair]:
         """The captures that a message of the input `name` completes. Bad ones are reported."""
         if name not in self._kinds:
             return []
@@ -66,14 +71,14 @@ class Inputs:
             else:
                 self.poses.add(message, static=name == topics.TF_STATIC)
         except SemsegError as error:
-            self._health.problem(name, f"{self.names.get(name, name)}: {error}")
+            self._diagnostics.problem(name, f"{self.names.get(name, name)}: {error}")
             if name in FILE_PARAMETERS:
                 self._refusals[name] = str(error)
         return []
 
-    def flush(self) -> list[Capture]:
+    def flush(self) -> list[MessagePair]:
         """The last captures of a stream that has ended."""
-        return [Capture(*pair) for pair in self._pairer.flush()]
+        return [MessagePair(*pair) for pair in self._pairer.flush()]
 
     def calibration(self, name: str) -> Calibration:
         """The one from a file, or else from the latest valid CameraInfo of the input `name`."""
@@ -85,13 +90,13 @@ class Inputs:
             )
         return self.calibrations[name]
 
-    def frame_id(self, capture: Capture) -> str:
+    def frame_id(self, capture: MessagePair) -> str:
         """The colour camera's frame; empty if nothing names it."""
         messages = (capture.rgb, self._infos.get(topics.RGB_INFO), capture.depth)
         named = (frame_of(message) for message in messages if message is not None)
         return self._settings.optical_frame or next(filter(None, named), "")
 
-    def lags(self, capture: Capture) -> bool:
+    def lags(self, capture: MessagePair) -> bool:
         """Whether the CameraInfo or the TF that belongs to a capture may still be on its way."""
         for name, image in ((topics.RGB_INFO, capture.rgb), (topics.DEPTH_INFO, capture.depth)):
             known = self.calibrations.get(name)
@@ -103,10 +108,10 @@ class Inputs:
         targets = filter(None, (self._settings.base_frame, self._settings.map_frame))
         return any(self.poses.lags(target, frame_id, capture.stamp) for target in targets)
 
-    def _add_picture(self, name: str, message: Message) -> list[Capture]:
-        self._health.count(f"{name} received")
+    def _add_picture(self, name: str, message: Message) -> list[MessagePair]:
+        self._diagnostics.count(f"{name} received")
         if name == topics.POINTS:
-            return [Capture(message, message)]
+            return [MessagePair(message, message)]
         pairs = self._pairer.add(int(name == topics.DEPTH), stamp_of(message), message)
         self._unpaired = 0 if pairs else self._unpaired + 1
         skew = self._pairer.skew() / SECOND
@@ -115,7 +120,7 @@ class Inputs:
                 f"no pairs, as the newest colour and depth stamps are {skew:.2f} s apart: check "
                 "that both arrive and share a clock, or raise max_skew"
             )
-        return [Capture(*pair) for pair in pairs]
+        return [MessagePair(*pair) for pair in pairs]
 
     def _add_info(self, name: str, info: Message) -> None:
         # Drivers repeat the same numbers with every image.

@@ -6,16 +6,28 @@ from functools import cached_property
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.frame import UNLABELLED, Camera
-from semseg_ros.kernels import Array
+from semseg_ros.messages.camera_info import camera_info
+from semseg_ros.messages.cdr import Message, header, serialize
+from semseg_ros.messages.detections import detections
+from semseg_ros.messages.images import image
+from semseg_ros.messages.markers import markers
+from semseg_ros.messages.point_clouds import (
+    MAX_CLOUD_BYTES,
+    POINT,
+    fitting_stride,
+    point_cloud,
+    records,
+    sample,
+    select,
+)
 from semseg_ros.render.overlay import overlay
-from semseg_ros.scene.objects import SceneObject
+from semseg_ros.scene.objects.boxes import SceneObject
 from semseg_ros.scene.obstacles import find_obstacles
 from semseg_ros.scene.segmentation import Segmentation
-from semseg_ros.streams import clouds, packing, topics
-from semseg_ros.streams.markers import markers
-from semseg_ros.streams.messages import Message, header, serialize
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
 
 
 @dataclass(eq=False)
@@ -40,9 +52,9 @@ class Outputs:
             size, max_range = self.settings.marker_size, self.settings.max_range
             return markers(self._header, self.result, self.axes, size=size, max_range=max_range)
         builders: dict[str, Callable[[], Message]] = {
-            topics.CLOUD: lambda: clouds.point_cloud(self._header, self._cloud),
+            topics.CLOUD: lambda: point_cloud(self._header, self._cloud),
             topics.OBSTACLES: self._obstacles,
-            topics.LABELS: lambda: packing.image(self._header, self._sample[1], "mono8"),
+            topics.LABELS: lambda: image(self._header, self._sample[1], "mono8"),
             topics.CONFIDENCE: self._confidence_image,
             topics.CAMERA_INFO: self._camera_info,
             topics.OBJECTS: self._objects,
@@ -56,12 +68,12 @@ class Outputs:
 
     @cached_property
     def _stride(self) -> int:
-        max_points = clouds.MAX_CLOUD_BYTES // clouds.POINT.itemsize
-        return self.settings.stride or clouds.fitting_stride(self.result.labels.shape, max_points)
+        max_points = MAX_CLOUD_BYTES // POINT.itemsize
+        return self.settings.stride or fitting_stride(self.result.labels.shape, max_points)
 
     @cached_property
     def _sample(self) -> tuple[Array, Array]:
-        return clouds.sample(self.result, self._stride, self.settings.max_range)
+        return sample(self.result, self._stride, self.settings.max_range)
 
     @cached_property
     def _cloud(self) -> Array:
@@ -70,7 +82,7 @@ class Outputs:
         confidence = self.result.confidence[grid] * (labels != UNLABELLED)
         if self.axes[0, 0] != 1:
             points = points @ self.axes.T
-        return clouds.records(points, self.result.frame.rgb[grid], labels, confidence)
+        return records(points, self.result.frame.rgb[grid], labels, confidence)
 
     def _group(self, name: str) -> Message:
         wanted = {each.casefold() for each in self.settings.class_groups[name]}
@@ -90,23 +102,23 @@ class Outputs:
         return self._part(mask)
 
     def _part(self, mask: Array) -> Message:
-        return clouds.point_cloud(self._header, clouds.select(self._cloud, mask))
+        return point_cloud(self._header, select(self._cloud, mask))
 
     def _confidence_image(self) -> Message:
         pixels = (self._cloud["confidence"] * 255 + 0.5).astype(np.uint8)
-        return packing.image(self._header, pixels, "mono8")
+        return image(self._header, pixels, "mono8")
 
     def _camera_info(self) -> Message:
         full, (height, width) = self.result.frame.camera, self._sample[1].shape
         camera = Camera(*(value / self._stride for value in (full.fx, full.fy, full.cx, full.cy)))
-        return packing.camera_info(self._header, camera, width, height)
+        return camera_info(self._header, camera, width, height)
 
     def _objects(self) -> Message:
         if self.remembered is None:
-            return packing.detections(self._header, self.result.objects(), self.axes)
+            return detections(self._header, self.result.objects(), self.axes)
         in_map = header(self.stamp, self.settings.map_frame)
-        return packing.detections(in_map, self.remembered, np.eye(3))
+        return detections(in_map, self.remembered, np.eye(3))
 
     def _overlay(self) -> Message:
         picture = overlay(self.result.frame.rgb, self.result.labels, self.result.colors)
-        return packing.image(self._header, picture, "rgb8")
+        return image(self._header, picture, "rgb8")

@@ -8,19 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.progress import Progress
+from semseg_ros.common.workers import Workers
+from semseg_ros.datasets.augment import vary
+from semseg_ros.datasets.class_table import NO_LABEL, LabelSet
+from semseg_ros.datasets.folder import Dataset, LabelledFrame
 from semseg_ros.features.appearance import Patches
-from semseg_ros.features.description import Description, FrontEndSettings, describe
+from semseg_ros.features.extraction import FrontEndSettings, SegmentFeatures, extract_features
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.geometry.ground import estimate_ground
-from semseg_ros.geometry.voxels import build_voxels
-from semseg_ros.io.class_table import NO_LABEL, LabelSet
-from semseg_ros.io.dataset import Dataset, Labelled
-from semseg_ros.kernels import Array, Workers
-from semseg_ros.pipelines.base import Example
+from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.pipelines.recipe import Recipe
-from semseg_ros.progress import Progress
+from semseg_ros.pipelines.training_set import Example
 from semseg_ros.segments.hierarchy import build_segments
-from semseg_ros.training.augment import vary
 from semseg_ros.training.cache import Cache
 
 FALLBACK_HEIGHT = 1.2  # For a dataset that gives none and never shows a floor.
@@ -59,9 +60,9 @@ class ExampleSource:
 
     def _variants(self, index: int, name: str) -> list[Example]:
         recipe, classes = self.recipe, len(self.label_set.classes)
-        original: list[Labelled] = []
+        original: list[LabelledFrame] = []
 
-        def varied(variant: int) -> Labelled:
+        def varied(variant: int) -> LabelledFrame:
             original[:] = original or [self.dataset.read(name)]
             return self._vary(original[0], name, variant)
 
@@ -86,16 +87,16 @@ class ExampleSource:
             )
         return examples
 
-    def _vary(self, original: Labelled, name: str, variant: int) -> Labelled:
+    def _vary(self, original: LabelledFrame, name: str, variant: int) -> LabelledFrame:
         rng = np.random.default_rng([self.recipe.seed, zlib.crc32(name.encode()), variant])
         return vary(original, variant, rng, self.recipe.zoom)
 
     def _describe(
-        self, varied: Callable[[int], Labelled], variant: int
-    ) -> tuple[Description, Array]:
+        self, varied: Callable[[int], LabelledFrame], variant: int
+    ) -> tuple[SegmentFeatures, Array]:
         """A description that is small enough to keep, and each voxel's raw id."""
         labelled = varied(variant)
-        description = describe(labelled.frame, self._front_end, self.usual_height)
+        description = extract_features(labelled.frame, self._front_end, self.usual_height)
         voxels, description.voxels = description.voxels, None
         assert voxels
         description.features = description.features.astype(np.float16)
@@ -105,10 +106,10 @@ class ExampleSource:
         return description, voxels.sample(labelled.labels, NO_LABEL)
 
     def _with_voxels(
-        self, name: str, variant: int, description: Description
-    ) -> tuple[Description, Array]:
+        self, name: str, variant: int, description: SegmentFeatures
+    ) -> tuple[SegmentFeatures, Array]:
         frame, labels = self._vary(self.dataset.read(name), name, variant)
-        voxels = build_voxels(frame)
+        voxels = build_voxel_graph(frame)
         segments = build_segments(voxels, self.recipe.segments)
         truth = self.label_set.lookup[voxels.sample(labels, NO_LABEL)]
         return replace(description, voxels=voxels, segments=segments), truth
@@ -116,6 +117,6 @@ class ExampleSource:
 
 def _median_height(dataset: Dataset) -> float:
     frames = (dataset.read(name).frame for name in dataset.split("train", 40))
-    grounds = [estimate_ground(build_voxels(frame), None, FALLBACK_HEIGHT) for frame in frames]
+    grounds = [estimate_ground(build_voxel_graph(frame), None, FALLBACK_HEIGHT) for frame in frames]
     heights = [ground.height for ground in grounds if ground.source == "floor"]
     return round(float(np.median(heights or FALLBACK_HEIGHT)), 2)

@@ -8,18 +8,20 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.workers import SERIAL, Workers, silence_thread_pools
+from semseg_ros.datasets.folder import Dataset
 from semseg_ros.errors import FileError
-from semseg_ros.evaluation.metrics import Tally
+from semseg_ros.evaluation.metrics import ConfusionCounts
 from semseg_ros.forest.forest import WHOLE
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.kernels import SERIAL, Array, Workers
-from semseg_ros.pipelines.base import Classifier, Example, Lesson
-from semseg_ros.pipelines.beliefs import Beliefs, fit_heads, reduce_appearance
+from semseg_ros.pipelines.classifier import Classifier
+from semseg_ros.pipelines.mlp_stage import SegmentMlp, fit_heads, reduce_appearance
 from semseg_ros.pipelines.model import PIPELINES, Card, Model
 from semseg_ros.pipelines.recipe import Recipe
+from semseg_ros.pipelines.training_set import Example, TrainingSet
 from semseg_ros.render.palette import class_colors
-from semseg_ros.segmenter import sharpened, silence_thread_pools
+from semseg_ros.segmenter import temperature_scale
 from semseg_ros.training.cache import Cache
 from semseg_ros.training.examples import ExampleSource
 
@@ -69,11 +71,11 @@ def train(
         if recipe.appearance:
             axes = reduce_appearance(examples, recipe.appearance_components, workers)
         heads = store.get(key, partial(fit_heads, examples, recipe, workers))
-        beliefs = Beliefs.from_heads(heads, axes, examples, recipe, workers)
+        beliefs = SegmentMlp.from_heads(heads, axes, examples, recipe, workers)
     del examples
     store.trim()
-    classifier = PIPELINES[recipe.pipeline].fit(Lesson(recipe, seen, held_out, rng, workers))
-    sharpness, tally = _calibrate(classifier, held_out, workers)
+    classifier = PIPELINES[recipe.pipeline].fit(TrainingSet(recipe, seen, held_out, rng, workers))
+    sharpness, counts = _calibrate(classifier, held_out, workers)
 
     settled = recipe.model_dump()
     settled["classes"] = label_set.name
@@ -89,7 +91,7 @@ def train(
         dataset=dataset.settings.name,
         credit=dataset.settings.credit,
         frames=len(names),
-        validation=tally.summary(),
+        validation=counts.summary(),
     )
     return Model(card, beliefs, classifier)
 
@@ -108,7 +110,7 @@ def _choose_frames(dataset: Dataset, count: int | None) -> tuple[list[str], set[
 
 def _calibrate(
     classifier: Classifier, held_out: Sequence[Example], workers: Workers
-) -> tuple[float, Tally]:
+) -> tuple[float, ConfusionCounts]:
     """The sharpness at which confidence best predicts a right label, and the scores with it."""
 
     def sample(example: Example) -> tuple[Array, Array]:
@@ -117,13 +119,20 @@ def _calibrate(
         voxels = np.flatnonzero((rows >= 0) & (truth != UNLABELLED))[::CALIBRATION_STRIDE]
         return table[rows[voxels]], truth[voxels]
 
-    def tally(sharpness: float) -> Tally:
-        parts = (Tally.of(np.arange(len(t)), sharpened(p, sharpness), t) for p, t in samples)
+    def counts(sharpness: float) -> ConfusionCounts:
+        parts = (
+            ConfusionCounts.of(np.arange(len(t)), temperature_scale(p, sharpness), t)
+            for p, t in samples
+        )
         return reduce(add, parts)
 
     def squared_error(sharpness: float) -> float:
         return sum(
-            float(np.square(sharpened(p, sharpness).max(axis=1) - (p.argmax(axis=1) == t)).sum())
+            float(
+                np.square(
+                    temperature_scale(p, sharpness).max(axis=1) - (p.argmax(axis=1) == t)
+                ).sum()
+            )
             for p, t in samples
         )
 
@@ -131,4 +140,4 @@ def _calibrate(
     best = minimize_scalar(
         squared_error, bounds=(0.02, 5), method="bounded", options={"xatol": 3e-3}
     )
-    return round(float(best.x), 3), tally(best.x)
+    return round(float(best.x), 3), counts(best.x)

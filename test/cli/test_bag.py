@@ -15,18 +15,18 @@ from support.messages import (
     as_bytes,
     camera_messages,
     compressed,
-    millimetres,
+    millimeters,
     read_cloud,
     transform,
 )
 
 from semseg_ros import Segmenter
 from semseg_ros.cli import main
+from semseg_ros.messages.cdr import stamp_of
 from semseg_ros.render.room import Room, drive
 from semseg_ros.scene.map_files import load_map
-from semseg_ros.streams import topics
-from semseg_ros.streams.messages import stamp_of
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
 
 FRAMES = 6
 
@@ -71,7 +71,7 @@ def test_a_map_is_fused_with_poses_that_are_recorded_after_their_images(records,
 
 
 def test_compressed_images_and_late_calibration_are_found(views, tmp_path, capsys):
-    frame, depth = views[0].frame, millimetres(views[0].frame.depth)
+    frame, depth = views[0].frame, millimeters(views[0].frame.depth)
     records = [
         ("/robot/eye/pic/compressed", START, compressed(frame.rgb, "jpeg", "JPEG")),
         (
@@ -187,8 +187,8 @@ def test_the_realsense_sdks_bag_comes_out_aligned(data, tmp_path):
         assert label(bag, tmp_path / output, "-p", "stride:=1", *options) == 0
         cloud = read_cloud(read_bag(tmp_path / output)["/semantic_cloud"][0])
         kernel = np.ones((3, 3), np.uint8)
-        grey = cloud["rgb"].copy()[..., None].view(np.uint8).mean(axis=2)
-        gradient = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, kernel)
+        gray = cloud["rgb"].copy()[..., None].view(np.uint8).mean(axis=2)
+        gradient = cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, kernel)
         steps = cv2.morphologyEx(np.nan_to_num(cloud["z"]), cv2.MORPH_GRADIENT, kernel)
         return gradient[steps > 0.1].mean()
 

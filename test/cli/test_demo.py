@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from semseg_ros.io.images import read_color
+from semseg_ros.io.image_files import read_color
 
 
 def test_the_demo_runs_the_node_and_saves_a_picture(tmp_path):

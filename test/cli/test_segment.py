@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from semseg_ros.cli import main
-from semseg_ros.io.images import read_color, read_labels, write_image
+from semseg_ros.io.image_files import read_color, read_labels, write_image
 from semseg_ros.render.palette import NYU13
 from semseg_ros.render.room import Room
 

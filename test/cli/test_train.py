@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from semseg_ros.cli import main
-from semseg_ros.io.images import read_color
+from semseg_ros.io.image_files import read_color
 
 SMALL = {"variants": 2, "forest": {"trees": 4, "min_leaf": 3}}
 HEAD = {"head_variants": 1, "head": {"hidden": [24]}}

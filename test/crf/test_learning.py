@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from support.dense_crf import guesses, striped_wall, uneven_parameters
 
-from semseg_ros.crf.learning import Example, learn, pack, soft_iou, unpack
+from semseg_ros.common.workers import Workers
+from semseg_ros.crf.learning import CrfExample, learn, pack, soft_iou, unpack
 from semseg_ros.crf.mean_field import Parameters, Widths, build_lattices, infer
 from semseg_ros.errors import SettingsError
-from semseg_ros.kernels import Workers
 
 START = Parameters.potts(3, 0.5, 0.5)
 
@@ -15,7 +15,7 @@ def example(count, classes=3, void=slice(None, None, 5)):
     voxels, truth = striped_wall(count, 3)
     unaries = guesses(truth, classes) - np.eye(classes)[0]
     truth[void] = 255
-    return Example(build_lattices(*voxels, Widths()), unaries, truth)
+    return CrfExample(build_lattices(*voxels, Widths()), unaries, truth)
 
 
 def marginals(examples, parameters):
@@ -62,7 +62,7 @@ def test_learning_labels_an_unseen_frame_better():
 
 
 def test_a_strong_pull_keeps_the_start():
-    learned = learn([example(300)], START, pull=100)
+    learned = learn([example(300)], START, l2_weight=100)
     np.testing.assert_allclose(pack(learned), pack(START), atol=0.01)
 
 

@@ -6,10 +6,10 @@ from scipy.special import softmax
 from support.dense_crf import all_pairs, guesses, striped_wall, uneven_parameters
 
 from benchmarks.peers import dense_crf
+from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.crf.mean_field import Parameters, Widths, build_lattices, infer
+from semseg_ros.datasets.folder import Dataset
 from semseg_ros.errors import SettingsError
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.kernels import SERIAL, Workers
 from semseg_ros.render.room import Room
 
 

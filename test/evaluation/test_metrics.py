@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from semseg_ros.evaluation.metrics import Tally
+from semseg_ros.evaluation.metrics import ConfusionCounts
 
 TABLE = np.float32([[0.9, 0.1, 0], [0.4, 0.6, 0]])
 ROWS = np.int32([0, 0, 0, 1, 1, -1, 0])
@@ -9,7 +9,7 @@ TRUTH = np.uint8([0, 0, 0, 0, 1, 1, 255])
 
 
 def test_scores_count_unlabelled_pixels_as_wrong_and_skip_void_ones():
-    report = Tally.of(ROWS, TABLE, TRUTH).report(["a", "b", "absent"])
+    report = ConfusionCounts.of(ROWS, TABLE, TRUTH).report(["a", "b", "absent"])
     assert report["confusion"] == [[3, 1, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0]]
     expected = {
         "pixel_accuracy": 4 / 6,
@@ -23,10 +23,12 @@ def test_scores_count_unlabelled_pixels_as_wrong_and_skip_void_ones():
 
 
 def test_tallies_add_up_over_frames():
-    halves = Tally.of(ROWS[:4], TABLE, TRUTH[:4]) + Tally.of(ROWS[4:], TABLE, TRUTH[4:])
-    assert halves.summary() == Tally.of(ROWS, TABLE, TRUTH).summary()
+    halves = ConfusionCounts.of(ROWS[:4], TABLE, TRUTH[:4]) + ConfusionCounts.of(
+        ROWS[4:], TABLE, TRUTH[4:]
+    )
+    assert halves.summary() == ConfusionCounts.of(ROWS, TABLE, TRUTH).summary()
 
 
 def test_a_roc_curve_passes_through_each_threshold():
-    false, true = Tally.of(ROWS, TABLE, TRUTH).roc()[:, 1]
+    false, true = ConfusionCounts.of(ROWS, TABLE, TRUTH).roc()[:, 1]
     assert set(zip(false, true, strict=True)) == {(0, 0), (0.25, 1), (1, 1)}

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from support.install import REPOSITORY
 
+from semseg_ros.messages.cdr import header, new
+from semseg_ros.messages.detections import detections
+from semseg_ros.messages.geometry_msgs import vector
 from semseg_ros.render import furniture
 from semseg_ros.render.room import Room
-from semseg_ros.streams import packing
-from semseg_ros.streams.messages import header, new
 
 pytest.importorskip("vision_msgs")
 from support.rig import ros_rig
@@ -20,8 +21,8 @@ def test_it_answers_with_the_table_nearest_to_the_robot(tmp_path):
     objects = [found.transformed(view.pose) for found in view.truth().objects()]
     place = new(
         "geometry_msgs/Transform",
-        translation=packing.vector("Vector3", (1, -1, 0)),
-        rotation=packing.vector("Quaternion", (0, 0, 0, 1)),
+        translation=vector("Vector3", (1, -1, 0)),
+        rotation=vector("Quaternion", (0, 0, 0, 1)),
     )
     robot = new(
         "geometry_msgs/TransformStamped",
@@ -31,7 +32,7 @@ def test_it_answers_with_the_table_nearest_to_the_robot(tmp_path):
     )
     messages = {
         "/tf": new("tf2_msgs/TFMessage", transforms=[robot]),
-        "semantic_objects": packing.detections(header(1, "map"), objects, np.eye(3)),
+        "semantic_objects": detections(header(1, "map"), objects, np.eye(3)),
     }
     with ros_rig(tmp_path) as rig:
         rig.run([sys.executable, REPOSITORY / "examples/nearest_table.py"])

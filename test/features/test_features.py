@@ -7,10 +7,10 @@ from semseg_ros import Camera, Frame, Ground
 from semseg_ros.features import layout, pairwise, texture, unary
 from semseg_ros.features.appearance import Patches
 from semseg_ros.features.context import class_context, context_names, smoothed_beliefs
-from semseg_ros.features.description import GROUPS, FrontEndSettings, describe
+from semseg_ros.features.extraction import GROUPS, FrontEndSettings, extract_features
 from semseg_ros.features.offset import box_means
-from semseg_ros.features.room import Room
-from semseg_ros.geometry.voxels import build_voxels
+from semseg_ros.features.region_statistics import RegionStatistics
+from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.render import room as rendering
 from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
 
@@ -19,8 +19,8 @@ PLANES = SegmentSettings(merge={"threshold": 0.03})
 
 
 def room_of(frame, ground=LEVEL, settings=PLANES):
-    voxels = build_voxels(frame)
-    return Room(voxels, build_segments(voxels, settings), ground)
+    voxels = build_voxel_graph(frame)
+    return RegionStatistics(voxels, build_segments(voxels, settings), ground)
 
 
 def region_at(room, row, column):
@@ -48,7 +48,7 @@ def test_region_statistics_match_numpy(furnished):
         region = levels[40, level]
         inside = np.isin(room.segments.of_voxel, np.flatnonzero(levels[:, level] == region))
         points = room.points[inside].astype(float)
-        assert room.centre[:, region] == pytest.approx(points.mean(axis=0), abs=1e-4)
+        assert room.center[:, region] == pytest.approx(points.mean(axis=0), abs=1e-4)
         assert room.top[region] == pytest.approx(points[:, 2].max(), abs=0.01)
         assert room.lab_deviation[:, region] == pytest.approx(
             room.voxels.lab[inside].std(axis=0), abs=0.01
@@ -93,14 +93,14 @@ def test_stripes_show_their_direction(axis, direction):
 
 def test_a_plain_grey_wall_has_one_texture_and_colour(board):
     room, front, _ = board
-    histograms = texture.texture(room) | texture.colour_histogram(room)
+    histograms = texture.texture(room) | texture.color_histogram(room)
     assert [rows[:, front].argmax() for rows in histograms.values()] == [0, 0, 0, 3, 0]
     assert [rows[:, front].max() for rows in histograms.values()] == pytest.approx([1] * 5)
 
 
 def test_box_means_match_slicing(board):
     voxels = board[0].voxels
-    channels = np.random.default_rng(0).random((len(voxels.nearness), 2), np.float32)
+    channels = np.random.default_rng(0).random((len(voxels.inverse_depth), 2), np.float32)
     boxes = np.float32([[0.3, -0.2, 0.11, 0.21, 1], [50, 0, 0.1, 0.1, 0]])
     means = box_means(voxels, channels, np.float32([[0, 0, 2]]), boxes)
     scale, grid = voxels.camera.fx / 2, channels.reshape(*voxels.shape, 2)
@@ -118,9 +118,9 @@ def test_pairs_hold_signed_distances_and_angles(board):
     room, front, wall = board
     pairs = pairwise.relate_segments(room)
     for segment, other, sign in ((front, wall, -1), (wall, front, 1)):
-        assert pairs.neighbours[segment].tolist() == [other] + [segment] * 31
+        assert pairs.neighbors[segment].tolist() == [other] + [segment] * 31
         steps = pairs.relations[segment, :, 0] - 128.0
-        assert steps[:2] / pairwise.STEPS_PER_METRE == pytest.approx(
+        assert steps[:2] / pairwise.STEPS_PER_METER == pytest.approx(
             [0.9 * sign, -0.9 * sign], abs=0.02
         )
         assert steps[3:] / pairwise.STEPS_PER_RADIAN == pytest.approx([0, 0, np.pi / 2], abs=0.03)
@@ -128,10 +128,10 @@ def test_pairs_hold_signed_distances_and_angles(board):
 
 
 def test_neighbours_are_distinct_and_within_reach(furnished):
-    centres = furnished.centre.T
-    for segment, row in enumerate(pairwise.relate_segments(furnished).neighbours):
+    centers = furnished.center.T
+    for segment, row in enumerate(pairwise.relate_segments(furnished).neighbors):
         others = row[row != segment]
-        distances = np.linalg.norm(centres[: furnished.segments.count] - centres[segment], axis=1)
+        distances = np.linalg.norm(centers[: furnished.segments.count] - centers[segment], axis=1)
         assert (distances[others] <= 1.001).all()
         assert len(set(others)) == pytest.approx(min((distances <= 1).sum() - 1, 32), abs=1)
 
@@ -153,7 +153,7 @@ def test_patches_skip_a_margin_without_depth_and_stay_in_place(margin, first):
     rows, columns = np.mgrid[:480, :640]
     rgb = np.dstack([rows // 2, columns // 3, rows * 0]).astype(np.uint8)
     frame = Frame(rgb, 2.0 * (columns >= margin), Camera(525, 525, 320, 240))
-    patches, voxels = Patches.of(frame, Thumbnail()), build_voxels(frame)
+    patches, voxels = Patches.of(frame, Thumbnail()), build_voxel_graph(frame)
     assert patches.spans == ((0, 1), (first, 1))
     cells = patches.interpolate(patches.features.reshape(-1, 3), voxels)
     pixels = cells[voxels.spread(np.arange(len(cells), dtype=np.int32), frame.depth)]
@@ -161,7 +161,7 @@ def test_patches_skip_a_margin_without_depth_and_stay_in_place(margin, first):
 
 
 def test_smoothing_mends_a_stray_segment_and_changes_only_those_that_touch_it():
-    description = describe(rendering.Room().render().frame, FrontEndSettings(), 1.3)
+    description = extract_features(rendering.Room().render().frame, FrontEndSettings(), 1.3)
     segments = description.segments
     means, edges = segments.means, segments.edges
     links = np.bincount(edges[:, :2].ravel(), edges[:, 2].repeat(2), segments.count)
@@ -176,12 +176,12 @@ def test_smoothing_mends_a_stray_segment_and_changes_only_those_that_touch_it():
 
 def test_class_context_is_a_weighted_mean_of_beliefs():
     settings = FrontEndSettings(segments={"parents": [{}]})
-    description = describe(rendering.Room().render().frame, settings, 1.3)
+    description = extract_features(rendering.Room().render().frame, settings, 1.3)
     segments, own = description.segments, 60
     beliefs = np.random.default_rng(0).dirichlet([1, 1, 1], segments.count).astype(np.float32)
     rows = class_context(description, beliefs)[own].reshape(-1, 3) ** 2
     context = dict(zip(context_names(2), rows, strict=True))
-    offsets, sizes = description.centres - description.centres[own], segments.means[:, -1]
+    offsets, sizes = description.centers - description.centers[own], segments.means[:, -1]
     weights = {
         "frame": 1,
         "parent 1": segments.levels[:, 1] == segments.levels[own, 1],
@@ -200,6 +200,8 @@ def test_class_context_is_a_weighted_mean_of_beliefs():
     ],
 )
 def test_feature_counts(groups, count):
-    description = describe(rendering.Room().render().frame, FrontEndSettings(features=groups), 1.3)
+    description = extract_features(
+        rendering.Room().render().frame, FrontEndSettings(features=groups), 1.3
+    )
     assert description.features.shape[1] == len(description.names) == count
     assert np.isfinite(description.features).all()

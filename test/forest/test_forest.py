@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
-from semseg_ros.features.pairwise import NEIGHBOURS, RELATIONS, Pairs
+from semseg_ros.common.workers import SERIAL, Workers
+from semseg_ros.features.pairwise import NEIGHBORS, RELATIONS, Pairs
 from semseg_ros.forest import nodes as kinds
 from semseg_ros.forest.forest import Forest, Pruning
 from semseg_ros.forest.growing import ForestSettings, clear_labels, grow_forest
 from semseg_ros.forest.importance import out_of_bag_gains
-from semseg_ros.kernels import SERIAL, Workers
 
 pytestmark = pytest.mark.bounds
 
@@ -15,13 +15,13 @@ pytestmark = pytest.mark.bounds
 def frame(rng, size=40):
     """Class 0 shows in feature 0. The others differ only in whether a neighbour is of class 0."""
     features = rng.random((size, 3), np.float32)
-    neighbours = np.repeat(np.arange(size, dtype=np.int32)[:, None], NEIGHBOURS, axis=1)
-    neighbours[:, :2] = (neighbours[:, :2] + rng.integers(1, size, (size, 2))) % size
-    relations = np.zeros((size, len(RELATIONS), NEIGHBOURS), np.uint8)
+    neighbors = np.repeat(np.arange(size, dtype=np.int32)[:, None], NEIGHBORS, axis=1)
+    neighbors[:, :2] = (neighbors[:, :2] + rng.integers(1, size, (size, 2))) % size
+    relations = np.zeros((size, len(RELATIONS), NEIGHBORS), np.uint8)
     relations[..., :2] = rng.integers(120, 136, (size, len(RELATIONS), 2))
     marked = features[:, 0] > 0.7
-    labels = np.where(marked, 0, np.where(marked[neighbours[:, :2]].any(axis=1), 1, 2))
-    return features, np.eye(3, dtype=np.float32)[labels], Pairs(neighbours, relations)
+    labels = np.where(marked, 0, np.where(marked[neighbors[:, :2]].any(axis=1), 1, 2))
+    return features, np.eye(3, dtype=np.float32)[labels], Pairs(neighbors, relations)
 
 
 FRAMES = [frame(np.random.default_rng(seed)) for seed in range(70)]
@@ -55,11 +55,11 @@ def slow_leaves(tree, features, pairs, depth, min_gain):
         test = tree[reached[segment]]
         if test["kind"] == kinds.UNARY:
             return features[segment, test["target"]] > test["threshold"]
-        inside = np.ones(NEIGHBOURS, bool)
+        inside = np.ones(NEIGHBORS, bool)
         for name in ("angle", "distance"):
             value = pairs.relations[segment, test[name]].astype(int) - test[f"{name}_low"]
             inside &= (value >= 0) & (value <= test[f"{name}_span"])
-        others = [reached[i] for i in pairs.neighbours[segment, inside]]
+        others = [reached[i] for i in pairs.neighbors[segment, inside]]
         if test["kind"] == kinds.EXISTING:
             return bool(others)
         if test["kind"] in (kinds.TOP_N, kinds.INVERSE_TOP_N):

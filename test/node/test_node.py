@@ -12,21 +12,21 @@ from support.messages import (
     START,
     camera_messages,
     compressed,
-    millimetres,
+    millimeters,
     read_cloud,
     transform,
 )
 
 from semseg_ros import Camera, Frame
-from semseg_ros.io.images import read_color, read_depth, read_labels
-from semseg_ros.io.resources import config_folder
+from semseg_ros.common.resources import config_folder
+from semseg_ros.io.image_files import read_color, read_depth, read_labels
+from semseg_ros.messages.cdr import SECOND, stamp_of
 from semseg_ros.render.palette import NYU13
 from semseg_ros.render.room import Room
 from semseg_ros.scene.map_files import load_map
-from semseg_ros.streams import topics
-from semseg_ros.streams.messages import SECOND, stamp_of
-from semseg_ros.streams.settings import StreamSettings
-from semseg_ros.streams.topics import CLOUD, DEPTH, POINT_CLOUD, RGB, RGB_INFO
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.config.topics import CLOUD, DEPTH, POINT_CLOUD, RGB, RGB_INFO
 
 
 @pytest.fixture(scope="module")
@@ -213,8 +213,8 @@ def test_parameters_change_at_run_time_or_are_refused_with_a_reason(rig, view):
 
 
 def test_compressed_inputs_and_a_latched_camera_info_in_a_namespace(rig, view):
-    from semseg_ros.node.wires import message_class, qos
-    from semseg_ros.streams.messages import serialize
+    from semseg_ros.messages.cdr import serialize
+    from semseg_ros.node.qos import message_class, qos
 
     info = rig.node.create_publisher(
         message_class(topics.INFO), "/bot/rgb/camera_info", qos(1, latched=True)
@@ -222,7 +222,7 @@ def test_compressed_inputs_and_a_latched_camera_info_in_a_namespace(rig, view):
     info.publish(serialize(camera_messages(view.frame)[RGB_INFO]))
     transports = {"rgb_transport": "compressed", "depth_transport": "compressedDepth"}
     rig.start(remap=["__ns:=/bot", f"{RGB}:=/eye/pic"], **transports)
-    depth = millimetres(view.frame.depth)
+    depth = millimeters(view.frame.depth)
     messages = {
         "/eye/pic/compressed": compressed(view.frame.rgb, "rgb8; jpeg compressed bgr8", "JPEG"),
         f"/bot/{DEPTH}/compressedDepth": compressed(
@@ -264,7 +264,7 @@ def test_ctrl_c_while_compiling_exits_cleanly(rig, tmp_path):
 
 
 def test_topics_whose_messages_are_not_installed_are_left_out(rig, capfd):
-    from semseg_ros.node.wires import publishers
+    from semseg_ros.node.qos import publishers
 
     made = publishers(rig.node, {"cloud": POINT_CLOUD, "boxes": "absent_msgs/Boxes"})
     assert list(made) == ["cloud"]

@@ -4,8 +4,8 @@ from itertools import pairwise
 from support.bags import drive_records, kitchen_frames, write_bag
 from support.messages import START
 
-from semseg_ros.streams.messages import stamp_of
-from semseg_ros.streams.topics import CLOUD, MAP, POINT_CLOUD
+from semseg_ros.messages.cdr import stamp_of
+from semseg_ros.streams.config.topics import CLOUD, MAP, POINT_CLOUD
 
 REPLAY = (sys.executable, "-m", "semseg_ros.node.replay")
 

@@ -3,7 +3,7 @@ import pytest
 
 from semseg_ros.errors import FileError
 from semseg_ros.render.room import Room
-from semseg_ros.scene.map import SemanticMap
+from semseg_ros.scene.map.semantic_map import SemanticMap
 from semseg_ros.scene.map_files import load_map, save_map
 
 

@@ -6,11 +6,11 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from support.scenes import plain
 
-from semseg_ros.geometry.voxels import build_voxels
+from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.render.room import Room
 from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
 from semseg_ros.segments.merging import MergeSettings, merge_segments
-from semseg_ros.segments.regions import adopt_specks
+from semseg_ros.segments.regions import adopt_outliers
 
 METHODS = {
     "metric": {},
@@ -27,7 +27,7 @@ def view():
 
 @pytest.fixture(scope="module")
 def voxels(view):
-    return build_voxels(view.frame)
+    return build_voxel_graph(view.frame)
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -43,13 +43,13 @@ def links(voxels):
 def test_each_segment_is_connected(voxels, segments):
     a, b = links(voxels)
     inside = segments.of_voxel[a] == segments.of_voxel[b]
-    graph = coo_matrix((inside[inside], (a[inside], b[inside])), (len(voxels.nearness),) * 2)
+    graph = coo_matrix((inside[inside], (a[inside], b[inside])), (len(voxels.inverse_depth),) * 2)
     parts = connected_components(graph, directed=False)[1]
     assert len(set(parts[segments.of_voxel >= 0])) == segments.count > 10
 
 
 def test_segments_cover_the_frame_and_keep_to_objects(view, voxels, segments):
-    of_voxel = adopt_specks(segments.of_voxel, voxels.nearness, voxels.width)
+    of_voxel = adopt_outliers(segments.of_voxel, voxels.inverse_depth, voxels.width)
     rows = voxels.spread(of_voxel, view.frame.depth)
     seen = view.frame.depth > 0
     assert (rows[seen] >= 0).all()
@@ -68,7 +68,7 @@ def test_means_and_edges_match_plain_counting(voxels, segments):
 
 
 def test_metric_supervoxels_have_the_seed_size():
-    wall = build_voxels(plain(np.full((480, 640), 2.0)))
+    wall = build_voxel_graph(plain(np.full((480, 640), 2.0)))
     area = 640 * 480 * (2 / 525) ** 2
     assert build_segments(wall, SegmentSettings()).count == pytest.approx(area / 0.09, rel=0.4)
 
@@ -102,6 +102,6 @@ def test_regional_merging_ends_a_slow_drift():
 
 def test_shattered_depth_gives_a_bounded_number_of_segments():
     rows, columns = np.indices((480, 640)) // 8
-    voxels = build_voxels(plain(0.5 + (rows + columns) % 2))
+    voxels = build_voxel_graph(plain(0.5 + (rows + columns) % 2))
     segments = build_segments(voxels, SegmentSettings())
     assert segments.count == segments.of_voxel.max() + 1 == 2000

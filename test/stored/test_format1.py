@@ -8,9 +8,9 @@ import pytest
 
 from semseg_ros import Segmenter
 from semseg_ros.cli import main
-from semseg_ros.io.clouds import is_labelled_cloud, read_cloud, write_labelled_cloud
-from semseg_ros.io.dataset import Dataset
-from semseg_ros.io.images import read_labels
+from semseg_ros.datasets.folder import Dataset
+from semseg_ros.io.image_files import read_labels
+from semseg_ros.io.pcd import is_labelled_cloud, read_cloud, write_labelled_cloud
 from semseg_ros.render.palette import NYU13
 from semseg_ros.render.room import Room
 from semseg_ros.scene.map_files import load_map

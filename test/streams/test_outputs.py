@@ -5,13 +5,14 @@ from scipy.spatial.transform import Rotation
 from support.messages import OPTICAL, START, positions, read_cloud
 
 from semseg_ros import Segmentation
-from semseg_ros.io.resources import config_folder
+from semseg_ros.common.resources import config_folder
+from semseg_ros.geometry.transforms import SAME_AXES
+from semseg_ros.messages import markers
+from semseg_ros.messages.cdr import deserialize, stamp_of
 from semseg_ros.render.palette import NYU13
-from semseg_ros.streams import markers, topics
-from semseg_ros.streams.frames import SAME_AXES
-from semseg_ros.streams.messages import deserialize, stamp_of
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.outputs import Outputs
-from semseg_ros.streams.settings import StreamSettings
 
 
 def read(result, topic, **parameters):
@@ -97,8 +98,8 @@ def test_markers_clear_the_last_view_and_draw_each_class(view):
     assert np.allclose(
         [floor.color.r, floor.color.a], [result.colors[NYU13.index("floor"), 0] / 255, 1]
     )
-    centres = turn(floor.pose).apply([xyz(point) for point in floor.points])
-    assert np.abs(centres @ view.ground.up + view.ground.height).max() < 0.08
+    centers = turn(floor.pose).apply([xyz(point) for point in floor.points])
+    assert np.abs(centers @ view.ground.up + view.ground.height).max() < 0.08
     chairs = [each for each in result.objects() if each.name == "chair"]
     boxes = by_key["chair", markers.BOXES_ID]
     ends = turn(boxes.pose).apply([xyz(point) for point in boxes.points]).reshape(-1, 24, 3)

@@ -8,8 +8,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from support.messages import OPTICAL, PERIOD, START, camera_messages, transform
 
 from semseg_ros import Camera, Frame
-from semseg_ros.io.images import read_color, read_depth
-from semseg_ros.streams.messages import TYPES, serialize
+from semseg_ros.io.image_files import read_color, read_depth
+from semseg_ros.messages.cdr import TYPES, serialize
 
 
 def write_bag(path, records, storage="mcap"):

@@ -5,9 +5,12 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from semseg_ros.streams import packing, topics
-from semseg_ros.streams.messages import SECOND, header, new, serialize
-from semseg_ros.streams.poses import quaternion
+from semseg_ros.geometry.transforms import quaternion
+from semseg_ros.messages.camera_info import camera_info as pack_camera_info
+from semseg_ros.messages.cdr import SECOND, header, new, serialize
+from semseg_ros.messages.geometry_msgs import vector
+from semseg_ros.messages.images import image as pack_image
+from semseg_ros.streams.config import topics
 
 OPTICAL = "camera_optical_frame"
 START = 100 * SECOND
@@ -15,12 +18,12 @@ PERIOD = SECOND // 30
 FIELD_TYPES = {6: "<u4", 7: "<f4"}
 
 
-def millimetres(depth):
+def millimeters(depth):
     return np.round(depth * 1000).astype(np.uint16)
 
 
 def image(pixels, encoding, stamp=START, frame_id=OPTICAL, *, padding=0, big_endian=False):
-    message = packing.image(header(stamp, frame_id), pixels, encoding)
+    message = pack_image(header(stamp, frame_id), pixels, encoding)
     rows = (pixels.byteswap() if big_endian else pixels).reshape(len(pixels), -1)
     rows = np.pad(np.ascontiguousarray(rows).view(np.uint8), ((0, 0), (0, padding)), "wrap")
     message.data, message.step, message.is_bigendian = rows.ravel(), rows.shape[1], int(big_endian)
@@ -36,7 +39,7 @@ def compressed(pixels, description, codec="PNG", prefix=b"", stamp=START):
 
 
 def camera_info(camera, size, frame_id=OPTICAL, stamp=START, **fields):
-    message = packing.camera_info(header(stamp, frame_id), camera, *size)
+    message = pack_camera_info(header(stamp, frame_id), camera, *size)
     for name, value in fields.items():
         setattr(message, name, value)
     return message
@@ -67,8 +70,8 @@ def transform(parent, child, pose, stamp=START):
     """A TFMessage for a 4x4 pose of `child` in `parent`."""
     moved = new(
         "geometry_msgs/Transform",
-        translation=packing.vector("Vector3", pose[:3, 3]),
-        rotation=packing.vector("Quaternion", quaternion(pose[:3, :3])),
+        translation=vector("Vector3", pose[:3, 3]),
+        rotation=vector("Quaternion", quaternion(pose[:3, :3])),
     )
     fields = {"header": header(stamp, parent), "child_frame_id": child, "transform": moved}
     return new("tf2_msgs/TFMessage", transforms=[new("geometry_msgs/TransformStamped", **fields)])
@@ -85,7 +88,7 @@ def camera_messages(frame, stamp=START, frame_id=OPTICAL):
     return {
         topics.RGB_INFO: camera_info(frame.camera, frame.depth.shape[::-1], frame_id, stamp),
         topics.RGB: image(frame.rgb, "rgb8", stamp, frame_id),
-        topics.DEPTH: image(millimetres(frame.depth), "16UC1", stamp, frame_id),
+        topics.DEPTH: image(millimeters(frame.depth), "16UC1", stamp, frame_id),
     }
 
 

@@ -13,11 +13,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from support.messages import as_bytes
 
-from semseg_ros.node.wires import message_class, qos
-from semseg_ros.streams import topics
+from semseg_ros.node.qos import message_class, qos
+from semseg_ros.streams.config import topics
 
 NODE = (sys.executable, "-m", "semseg_ros.node")
-PATIENCE = 120  # seconds, enough to compile the kernels on a busy machine
+TIMEOUT = 120  # seconds, enough to compile the kernels on a busy machine
 
 
 @contextmanager
@@ -105,7 +105,7 @@ class Rig:
 
     def until(self, condition, each=None, period=0.1):
         """Spin until `condition()` is true, calling `each()` every period."""
-        end = time.monotonic() + PATIENCE
+        end = time.monotonic() + TIMEOUT
         while not condition():
             assert self.process.poll() is None, f"the node has ended:\n{self.log()}"
             assert time.monotonic() < end, f"waited in vain:\n{self.log()}"

@@ -4,7 +4,7 @@ import numpy as np
 from support.rooms import random_room
 
 from semseg_ros import Camera, Frame
-from semseg_ros.io.images import read_color, read_depth, write_image
+from semseg_ros.io.image_files import read_color, read_depth, write_image
 from semseg_ros.render.palette import NYU13
 
 VGA = Camera(525, 525, 319.5, 239.5)

@@ -5,11 +5,11 @@ from functools import cache
 from support.messages import as_bytes
 
 from semseg_ros import Segmenter
-from semseg_ros.streams import topics
-from semseg_ros.streams.health import Health
-from semseg_ros.streams.labeller import Labeller
-from semseg_ros.streams.messages import deserialize
-from semseg_ros.streams.settings import StreamSettings
+from semseg_ros.messages.cdr import deserialize
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.diagnostics import Diagnostics
+from semseg_ros.streams.processor import StreamProcessor
 
 
 @cache
@@ -22,9 +22,9 @@ class Stream:
 
     def __init__(self, names=None, **parameters):
         self.settings = StreamSettings.parse({"threads": 1, **parameters}, "test")
-        self.health = Health(lambda *_: None)
-        self.labeller = Labeller(
-            self.settings, _segmenter(self.settings.threads), self.health, names
+        self.diagnostics = Diagnostics(lambda *_: None)
+        self.processor = StreamProcessor(
+            self.settings, _segmenter(self.settings.threads), self.diagnostics, names
         )
         self.outputs = None
 
@@ -32,15 +32,15 @@ class Stream:
         """The outputs of the frame that these messages complete; None if there is none."""
         self.outputs = None
         for name, message in messages.items():
-            for capture in self.labeller.inputs.add(name, as_bytes(message)):
-                shot = self.labeller.decode(capture)
-                self.outputs = shot and self.labeller.segment(shot)
+            for capture in self.processor.inputs.add(name, as_bytes(message)):
+                shot = self.processor.decode(capture)
+                self.outputs = shot and self.processor.segment(shot)
                 if self.outputs:
-                    self.labeller.record(shot, self.outputs)
+                    self.processor.record(shot, self.outputs)
         return self.outputs
 
     def read(self, topic=topics.CLOUD):
         return deserialize(self.outputs.pack(topic), topics.outputs(self.settings)[topic])
 
     def problems(self):
-        return " | ".join(self.health.report()[1])
+        return " | ".join(self.diagnostics.report()[1])

@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.errors import ModelError, SettingsError
 from semseg_ros.features.backbone.weights import BLOCKS, PATCH, PUBLISHED_SHA256, WIDTH, Weights
-from semseg_ros.kernels import Array
 
 MAX_PATCHES = 4096  # Attention takes time in the square of this.
 
@@ -38,13 +38,13 @@ class Backbone:
     ) -> None:
         _check_settings(patches, taps, threads)
         _import_extra()
-        from semseg_ros.features.backbone import network, session
+        from semseg_ros.features.backbone import dinov2, session
 
         weights = Weights(folder, sha256 or PUBLISHED_SHA256)
         self.sha256 = weights.sha256
         self._patches = patches
         self._session = session.start(weights, taps, int8, threads)
-        table = network.position_table(weights)
+        table = dinov2.position_table(weights)
         self._positions = lru_cache(8)(lambda rows, columns: _resample(table, rows, columns))
 
     def grid(self, height: int, width: int) -> tuple[int, int]:

@@ -8,12 +8,12 @@ from contextlib import suppress
 import onnxruntime
 from platformdirs import user_cache_path
 
+from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError
-from semseg_ros.features.backbone import network
+from semseg_ros.features.backbone import dinov2
 from semseg_ros.features.backbone.weights import Weights
-from semseg_ros.files import written_whole
 
-GRAPH_VERSION = 1  # Raise it with any change to what `network.build` writes.
+GRAPH_VERSION = 1  # Raise it with any change to what `dinov2.build` writes.
 # Enough to stay awake from one operator to the next. Longer spins make a run up to half as long
 # again when other programs want the cores.
 SPIN_MICROSECONDS = "20"
@@ -48,9 +48,9 @@ def _cached_graph(weights: Weights, taps: Sequence[int], int8: bool) -> bytes:
             model = path.read_bytes()
             if path.name == name(model):
                 return model
-    model = network.build(weights, taps, int8)
+    model = dinov2.build(weights, taps, int8)
     try:
-        with written_whole(folder / name(model)) as scratch:
+        with atomic_write(folder / name(model)) as scratch:
             scratch.write_bytes(model)
     except FileError as error:
         logging.getLogger(__name__).warning(

@@ -3,9 +3,9 @@
 import hashlib
 from pathlib import Path
 
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.files import user_path
 from semseg_ros.errors import ModelError
-from semseg_ros.files import user_path
-from semseg_ros.kernels import Array
 
 REPOSITORY = "facebook/dinov2-small"
 FILE_NAME = "model.safetensors"

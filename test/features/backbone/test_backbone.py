@@ -10,7 +10,7 @@ from support import dinov2
 from semseg_ros.errors import ModelError, SettingsError
 from semseg_ros.features.backbone import Backbone
 from semseg_ros.features.backbone.weights import PUBLISHED_SHA256, Weights
-from semseg_ros.io.images import read_color
+from semseg_ros.io.image_files import read_color
 from semseg_ros.render.room import Room
 
 

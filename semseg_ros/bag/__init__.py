@@ -1,0 +1,1 @@
+"""Reading, labelling and writing bags, without ROS."""

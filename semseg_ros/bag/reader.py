@@ -1,0 +1,130 @@
+"""A ROS 1, sqlite3 or MCAP bag, read as the node's inputs."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.highlevel import AnyReader
+from rosbags.serde import SerdeError
+
+from semseg_ros.bag.topic_discovery import find_topics
+from semseg_ros.errors import SemsegError, StreamError
+from semseg_ros.geometry.transforms import pose_matrix, quaternion
+from semseg_ros.messages.cdr import TYPES, Bytes, Message, deserialize, full_name
+from semseg_ros.messages.geometry_msgs import pose_values
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.frame_builder import is_rectified
+
+_TF_KINDS = (full_name(topics.TRANSFORMS), "tf/msg/tfMessage")
+
+
+@contextmanager
+def open_bag(path: Path, chosen: Mapping[str, str] | None = None) -> Iterator["BagReader"]:
+    """`chosen` names the bag's topic for any input that should not be looked for."""
+    if not path.exists():
+        raise StreamError(f"there is no bag at {path}: give a .bag, .mcap or .db3 file or a folder")
+    with _reading(path):
+        reader = AnyReader([path], default_typestore=TYPES)
+        reader.open()
+    with closing(reader):
+        yield BagReader(path, reader, chosen or {})
+
+
+class BagReader:
+    """`names` holds the bag's topic for each camera input, and `frames` about how many it has."""
+
+    def __init__(self, path: Path, reader: AnyReader, chosen: Mapping[str, str]) -> None:
+        self._path, self._reader = path, reader
+        summary = {name: each for name, each in reader.topics.items() if each.msgcount}
+        self._kinds = {name: each.msgtype or "" for name, each in summary.items()}
+        self.names = find_topics(self._kinds, self._first, chosen)
+        self.frames = min(
+            summary[t].msgcount for n, t in self.names.items() if n in topics.PICTURES
+        )
+        self._inputs = [(topic, name) for name, topic in self.names.items()] + [
+            (topic, topics.TF_STATIC if topic.endswith("static") else topics.TF)
+            for topic in self._tf_topics()
+        ]
+
+    def settings(self) -> dict[str, Any]:
+        """The parameters that the bag itself decides."""
+        if topics.POINTS in self.names:
+            return {"input": "points"}
+        values: dict[str, Any] = {"input": "images"}
+        for name, parameter in ((topics.RGB, "rgb_transport"), (topics.DEPTH, "depth_transport")):
+            raw = self._kinds[self.names[name]] == full_name(topics.IMAGE)
+            values[parameter] = "raw" if raw else "compressed"
+        return values
+
+    def defaults(self) -> dict[str, Any]:
+        """The parameters that the bag suggests."""
+        if topics.POINTS in self.names:
+            return {}
+        rgb, depth = self.names[topics.RGB], self.names[topics.DEPTH]
+        values: dict[str, Any] = {"rectified": "on"} if is_rectified(rgb) else {}
+        # The RealSense SDK stores each stream's pose, and the depth unit, in topics of its own.
+        poses = [topic.replace("/image/data", "/tf/0") for topic in (rgb, depth)]
+        if all(self._kinds.get(topic) == "geometry_msgs/msg/Transform" for topic in poses):
+            color_pose, depth_pose = (pose_matrix(pose_values(self._first(t))) for t in poses)
+            pose = color_pose @ np.linalg.inv(depth_pose)
+            values["depth_to_color"] = [*pose[:3, 3].tolist(), *quaternion(pose[:3, :3])]
+        unit = f"{depth.rsplit('/', 3)[0]}/option/Depth Units/value"
+        if self._kinds.get(unit) == "std_msgs/msg/Float32":
+            values["depth_unit"] = round(self._first(unit).data, 8)
+        return values
+
+    def preamble(self) -> Iterator[tuple[str, int, Bytes]]:
+        """What even the first frame needs, wherever the bag has it: CameraInfo and static TF."""
+        for topic, name in self._inputs:
+            if name not in (*topics.PICTURES, topics.TF):
+                for _, time, content in self._read([topic]):
+                    yield name, time, content
+                    if name != topics.TF_STATIC or time > self._reader.start_time + 10**10:
+                        break
+
+    def messages(self) -> Iterator[tuple[str, int, Bytes]]:
+        """The input's name, the time of recording and the CDR bytes of each message, in order."""
+        for topic, time, content in self._read({topic for topic, _ in self._inputs}):
+            for name in (name for each, name in self._inputs if each == topic):
+                yield name, time, content
+
+    def _tf_topics(self) -> list[str]:
+        """/tf and /tf_static, or else those of the namespace that the camera is in."""
+        found = [topic for topic, kind in self._kinds.items() if kind in _TF_KINDS]
+        camera = next(iter(self.names.values())).lstrip("/")
+        return [t for t in found if camera.startswith(t.lstrip("/").rpartition("/")[0])]
+
+    def _first(self, topic: str) -> Message:
+        for _, _, content in self._read([topic]):
+            return deserialize(content, self._kinds[topic])
+        raise StreamError(f"{self._path} lists {topic} but holds none of its messages")
+
+    def _read(self, wanted: Iterable[str]) -> Iterator[tuple[str, int, Bytes]]:
+        reader = self._reader
+        with _reading(self._path):
+            connections = [each for each in reader.connections if each.topic in wanted]
+            for connection, time, raw in reader.messages(connections):
+                yield connection.topic, time, raw if reader.is2 else _cdr(raw, connection.msgtype)
+
+
+def _cdr(ros1: bytes, kind: str) -> Bytes:
+    """A ROS 1 message in ROS 2's format; empty, which no type accepts, if it is damaged."""
+    try:
+        return TYPES.ros1_to_cdr(ros1, _TF_KINDS[0] if kind in _TF_KINDS else kind)
+    except SerdeError:
+        return b""
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except SemsegError:
+        raise
+    except Exception as error:  # Each storage format and compression has errors of its own.
+        raise StreamError(
+            f"cannot read the bag {path}: {str(error).rstrip('.')}. If its recorder was "
+            "killed, repair it with `ros2 bag reindex`, `mcap recover` or `rosbag reindex`"
+        ) from error

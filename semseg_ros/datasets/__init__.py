@@ -1,0 +1,1 @@
+"""Labelled frames on disk, and variations of them."""

@@ -1,0 +1,1 @@
+"""The multilayer perceptron (MLP) that turns features into class probabilities."""

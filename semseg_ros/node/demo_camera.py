@@ -1,0 +1,152 @@
+"""A camera and a listener around the real node, which runs as a process of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+
+from semseg_ros.common.array_types import Array
+from semseg_ros.common.resources import config_folder
+from semseg_ros.errors import StreamError
+from semseg_ros.frame import Frame
+from semseg_ros.messages.camera_info import camera_info
+from semseg_ros.messages.cdr import SECOND, deserialize, header, serialize, stamp_of
+from semseg_ros.messages.images import image
+from semseg_ros.messages.point_clouds import POINT
+
+CAMERA_RATE = 30
+_PERIOD = SECOND // CAMERA_RATE
+_TIMEOUT = 300  # s; the first start compiles kernels
+_PROFILE = str(config_folder() / "fastdds.xml")  # Without it, a third of the images are lost.
+_INPUTS = {"rgb/camera_info": CameraInfo, "rgb/image_raw": Image, "depth/image_raw": Image}
+
+
+@dataclass
+class Heard:
+    """What the node published, by frame number."""
+
+    began: float = 0.0
+    ended: float = 0.0
+    labels: dict[int, Array] = field(default_factory=dict)
+    overlays: dict[int, Array] = field(default_factory=dict)
+
+    def rate(self) -> float:
+        return len(self.labels) / (self.ended - self.began)
+
+
+def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) -> Heard:
+    """Publish `frames` at camera rate. The traffic stays on this computer, away from any robot."""
+    os.environ.update(
+        ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+        ROS_LOCALHOST_ONLY="1" if os.environ.get("ROS_DISTRO") == "humble" else "0",
+        FASTDDS_DEFAULT_PROFILES_FILE=_PROFILE,
+        FASTRTPS_DEFAULT_PROFILES_FILE=_PROFILE,  # Its name before Kilted.
+        ROS_DOMAIN_ID=str(60 + os.getpid() % 40),
+    )
+    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+        os.environ.pop(name, None)
+    namespace = f"/semseg_demo_{os.getpid()}"
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with _node_process(namespace, parameters) as process:
+            return _Camera(namespace, process).play(frames)
+    finally:
+        rclpy.shutdown()
+
+
+@contextmanager
+def _node_process(namespace: str, parameters: dict[str, str | int]) -> Iterator[Any]:
+    command = [sys.executable, "-m", "semseg_ros.node", "--ros-args"]
+    command += ["-r", f"__ns:={namespace}"]
+    for name, value in parameters.items():
+        command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    with subprocess.Popen(command) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+
+class _Camera:
+    def __init__(self, namespace: str, process: Any) -> None:
+        self._process, self._heard = process, Heard()
+        self._origin = 0  # the stamp of frame 0; until it is set, frames only test the connection
+        self._answered: set[str] = set()
+        node = rclpy.create_node("camera", namespace=namespace)
+        self._publishers = [node.create_publisher(kind, name, 5) for name, kind in _INPUTS.items()]
+        node.create_subscription(PointCloud2, "semantic_cloud", self._on_cloud, 5, raw=True)
+        node.create_subscription(Image, "semantic_overlay", self._on_overlay, 5, raw=True)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node)
+
+    def play(self, frames: Sequence[Frame]) -> Heard:
+        heard = self._heard
+        # Images that overtake their CameraInfo during discovery would make the node complain.
+        self._repeat(
+            lambda: None, lambda: all(p.get_subscription_count() for p in self._publishers)
+        )
+        self._repeat(
+            lambda: self._send(frames[0], time.time_ns()), lambda: len(self._answered) == 2
+        )
+        self._origin, heard.began = time.time_ns(), time.monotonic()
+        for index, frame in enumerate(frames):
+            self._send(frame, self._origin + index * _PERIOD)
+            self._listen(heard.began + (index + 1) / CAMERA_RATE)
+        self._repeat(lambda: None, lambda: bool(heard.labels and heard.overlays))
+        self._listen(time.monotonic() + 1)
+        return heard
+
+    def _repeat(self, action: Callable[[], None], until: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _TIMEOUT
+        while not until():
+            if time.monotonic() > deadline:
+                raise StreamError(f"the node was silent for {_TIMEOUT} s: see its log above")
+            action()
+            self._listen(time.monotonic() + 0.5)
+
+    def _listen(self, until: float) -> None:
+        if (code := self._process.poll()) is not None:
+            raise StreamError(f"the node stopped with exit code {code}: see its log above")
+        while (left := until - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left)
+
+    def _send(self, frame: Frame, stamp: int) -> None:
+        head, (height, width) = header(stamp, "camera_optical_frame"), frame.depth.shape
+        messages = (
+            camera_info(head, frame.camera, width, height),
+            image(head, frame.rgb, "rgb8"),
+            image(head, np.rint(frame.depth * 1000).astype(np.uint16), "16UC1"),
+        )
+        for publisher, message in zip(self._publishers, messages, strict=True):
+            publisher.publish(serialize(message))
+
+    def _on_cloud(self, content: bytes) -> None:
+        cloud = deserialize(content, "sensor_msgs/PointCloud2")
+        self._answered.add("cloud")
+        if 0 < self._origin <= stamp_of(cloud):
+            labels = np.frombuffer(cloud.data, POINT)["label"].astype(np.uint8)
+            self._heard.labels[(stamp_of(cloud) - self._origin) // _PERIOD] = labels
+            self._heard.ended = time.monotonic()
+
+    def _on_overlay(self, content: bytes) -> None:
+        image = deserialize(content, "sensor_msgs/Image")
+        self._answered.add("overlay")
+        if 0 < self._origin <= stamp_of(image):
+            pixels = image.data.reshape(image.height, image.width, 3)
+            self._heard.overlays[(stamp_of(image) - self._origin) // _PERIOD] = pixels

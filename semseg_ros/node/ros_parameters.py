@@ -1,0 +1,58 @@
+"""The settings as ROS parameters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.node import Node
+
+from semseg_ros.streams.config.parameters import CHANGEABLE, StreamSettings, expand_dotted_names
+
+_GROUPS = "class_groups"
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+def declare_settings(
+    node: Node, defaults: Mapping[str, Any], fixed: Mapping[str, Any]
+) -> StreamSettings:
+    """Check what `node` was started with, and declare each parameter with its range.
+
+    The node must have declared its overrides automatically. They replace `defaults`, and `fixed`
+    replaces them.
+    """
+    given = {}
+    for name, parameter in node.get_parameters_by_prefix("").items():
+        if name.split(".")[0] in StreamSettings.model_fields:
+            given[name] = parameter.value
+            node.undeclare_parameter(name)
+        elif not name.startswith(_ROS_OWN):
+            # Not an error: a file with a wildcard may serve several nodes.
+            node.get_logger().warning(f"The parameter {name} is not one of this node's: ignored")
+    settings = StreamSettings.parse(
+        expand_dotted_names({**defaults, **given, **fixed}), "parameters"
+    )
+
+    for name, field in StreamSettings.model_fields.items():
+        values = {name: getattr(settings, name)}
+        if name == _GROUPS:
+            values = {f"{name}.{group}": names for group, names in settings.class_groups.items()}
+        for full_name, value in values.items():
+            node.declare_parameter(full_name, value, _describe(name, field), ignore_override=True)
+    return settings
+
+
+def _describe(name: str, field: FieldInfo) -> ParameterDescriptor:
+    # The settings check types, so that `max_rate:=5` need not be spelled 5.0.
+    descriptor = ParameterDescriptor(
+        description=field.description, read_only=name not in CHANGEABLE, dynamic_typing=True
+    )
+    limits = [getattr(each, "ge", getattr(each, "le", None)) for each in field.metadata]
+    if len(limits) == 2:
+        low, high = sorted(limit for limit in limits if limit is not None)
+        if field.annotation is int:
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+        else:
+            span = FloatingPointRange(from_value=float(low), to_value=float(high))
+            descriptor.floating_point_range = [span]
+    return descriptor

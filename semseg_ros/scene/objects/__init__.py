@@ -1,0 +1,1 @@
+"""From labelled pixels to upright boxes."""

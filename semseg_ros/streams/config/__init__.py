@@ -1,0 +1,1 @@
+"""Parameters, topic names and camera presets."""

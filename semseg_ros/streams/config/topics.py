@@ -1,0 +1,56 @@
+"""The relative names and the types of what comes in and goes out."""
+
+from semseg_ros.streams.config.parameters import StreamSettings
+
+RGB, DEPTH, POINTS = "rgb/image_raw", "depth/image_raw", "points"
+RGB_INFO, DEPTH_INFO = "rgb/camera_info", "depth/camera_info"
+TF, TF_STATIC = "/tf", "/tf_static"
+CAMERA = (RGB, DEPTH, RGB_INFO, DEPTH_INFO, POINTS)
+PICTURES = (RGB, DEPTH, POINTS)
+
+CLOUD, OBSTACLES, MAP = "semantic_cloud", "semantic_obstacles", "semantic_map"
+LABELS, CONFIDENCE, OVERLAY = "semantic_labels", "semantic_confidence", "semantic_overlay"
+CAMERA_INFO, LABEL_INFO = "semantic_camera_info", "semantic_label_info"
+MARKERS, OBJECTS = "semantic_markers", "semantic_objects"
+LATCHED = (LABEL_INFO, MAP, TF_STATIC)
+
+IMAGE, COMPRESSED_IMAGE = "sensor_msgs/Image", "sensor_msgs/CompressedImage"
+POINT_CLOUD, INFO = "sensor_msgs/PointCloud2", "sensor_msgs/CameraInfo"
+TRANSFORMS = "tf2_msgs/TFMessage"
+
+
+def inputs(settings: StreamSettings) -> dict[str, str]:
+    """The type of each input that these settings use."""
+    kinds = {TF: TRANSFORMS, TF_STATIC: TRANSFORMS}
+    if settings.input == "points":
+        return {POINTS: POINT_CLOUD, **kinds}
+    for name in (RGB, DEPTH):
+        kinds[name] = COMPRESSED_IMAGE if suffix(name, settings) else IMAGE
+    if not settings.calibration:
+        kinds[RGB_INFO] = INFO
+    if not settings.depth_calibration and settings.registration != "off":
+        kinds[DEPTH_INFO] = INFO
+    return kinds
+
+
+def suffix(name: str, settings: StreamSettings) -> str:
+    """What image_transport appends to an input's name."""
+    transport = {RGB: settings.rgb_transport, DEPTH: settings.depth_transport}.get(name, "raw")
+    return "" if transport == "raw" else f"/{transport}"
+
+
+def outputs(settings: StreamSettings) -> dict[str, str]:
+    """The type of each output, the most urgent first."""
+    return {
+        CLOUD: POINT_CLOUD,
+        OBSTACLES: POINT_CLOUD,
+        **{f"{CLOUD}/{group}": POINT_CLOUD for group in settings.class_groups},
+        LABELS: IMAGE,
+        CONFIDENCE: IMAGE,
+        CAMERA_INFO: INFO,
+        OBJECTS: "vision_msgs/Detection3DArray",
+        MARKERS: "visualization_msgs/MarkerArray",
+        OVERLAY: IMAGE,
+        LABEL_INFO: "vision_msgs/LabelInfo",
+        **({MAP: POINT_CLOUD} if settings.map_frame else {}),
+    }

@@ -1,0 +1,74 @@
+"""Pairing colour and depth by their stamps."""
+
+from collections import deque
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+MAX_WAITING = 15  # items a stream: half a second at 30 Hz
+
+
+class _Stream(Generic[Item]):
+    def __init__(self) -> None:
+        self.waiting: deque[tuple[int, Item]] = deque(maxlen=MAX_WAITING)
+        self.stamps: deque[int] = deque(maxlen=8)
+
+    def add(self, stamp: int, item: Item) -> None:
+        if self.stamps and stamp < self.stamps[-1]:
+            self.waiting.clear()
+            self.stamps.clear()
+        self.waiting.append((stamp, item))
+        self.stamps.append(stamp)
+
+    def period(self) -> int | None:
+        """The shortest recent step, as lost messages lengthen the others."""
+        return min((b - a for a, b in pairwise(self.stamps) if b > a), default=None)
+
+
+class ApproximateTimeSynchronizer(Generic[Item]):
+    """Pairs the items of two streams, 0 and 1, that are nearest in time, using each item once.
+
+    A pair comes out as soon as no nearer partner is to be expected, so it seldom waits for the next
+    frame. A stream whose stamps go back starts afresh. A stamp of 0 means: pair by arrival.
+    """
+
+    def __init__(self, max_skew: int) -> None:
+        self._max_skew = max_skew
+        self._streams: tuple[_Stream[Item], _Stream[Item]] = (_Stream(), _Stream())
+
+    def add(self, stream: int, stamp: int, item: Item) -> list[tuple[Item, Item]]:
+        """The pairs that this item completes, oldest first."""
+        self._streams[stream].add(stamp, item)
+        first, second = (each.waiting for each in self._streams)
+        if first and second and 0 in (first[-1][0], second[-1][0]):
+            pair = first[-1][1], second[-1][1]
+            first.clear()
+            second.clear()
+            return [pair]
+        return self._pairs(ended=False)
+
+    def flush(self) -> list[tuple[Item, Item]]:
+        """The pairs that were waiting for a nearer partner, once no more items will come."""
+        return self._pairs(ended=True)
+
+    def skew(self) -> int:
+        """How far the newest stamps of the two streams are apart; 0 until both have one."""
+        first, second = (each.stamps for each in self._streams)
+        return abs(first[-1] - second[-1]) if first and second else 0
+
+    def _pairs(self, *, ended: bool) -> list[tuple[Item, Item]]:
+        pairs = []
+        first, second = (each.waiting for each in self._streams)
+        while first and second:
+            early, late = sorted(self._streams, key=lambda each: each.waiting[0][0])
+            target = late.waiting[0][0]
+            gap = target - early.waiting[0][0]
+            if len(early.waiting) > 1:
+                if gap > self._max_skew or abs(target - early.waiting[1][0]) < gap:
+                    early.waiting.popleft()
+                    continue
+            elif gap > self._max_skew or (not ended and 2 * gap > (early.period() or 2 * gap)):
+                break
+            pairs.append((first.popleft()[1], second.popleft()[1]))
+        return pairs
