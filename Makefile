@@ -30,10 +30,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check '$(N
 
 .PHONY: demo test lint setup
 
-demo: $(VENV)/ready-$(ROS) $(VENV)/fresh-kernels
+demo: $(VENV)/ready-$(ROS)
 	$(BIN)/semseg demo
 
-test: lint $(VENV)/fresh-kernels
+test: lint
 	$(BIN)/python -m pytest
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/boundscheck $(BIN)/python -m pytest -m bounds
 
@@ -41,14 +41,9 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 setup: $(VENV)/ready-$(ROS)-test
-
-# numba notices a change to a kernel's own file, but not to one that it calls.
-$(VENV)/fresh-kernels: $(shell grep -rl --include='*.py' 'kernels import' semseg_ros) | $(VENV)/ready-$(ROS)
-	find semseg_ros -name '*.nb[ic]' -delete
-	rm -rf $(VENV)/boundscheck
-	touch $@
 
 $(VENV)/ready-$(ROS): setup.py
 	@echo "Installing into $(VENV) with ROS $(ROS). This takes a few minutes the first time."

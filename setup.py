@@ -44,7 +44,9 @@ setup(
         "h5py",
         "joblib>=1.3",
         "matplotlib",
-        "numba>=0.57,!=0.58.0",  # That one installs beside NumPy 1.21, then refuses to run.
+        # 0.58.0 installs beside NumPy 1.21, then refuses to run. The cap is the newest release
+        # that was tested, as common/kernel_cache.py and crf/lanes.py use numba's internals.
+        "numba>=0.57,!=0.58.0,<0.69",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "pillow>=9",
@@ -62,6 +64,7 @@ setup(
         "test": [
             *DINO,
             "hypothesis",
+            "import-linter>=2.6",
             "mypy",
             "psutil",
             "pydensecrf2",

@@ -17,8 +17,8 @@ from semseg_ros.training.trainer import train
 
 
 class Unsmoothed:
-    def predict(self, description, pruning, workers):
-        return Prediction(description.segments.of_voxel, description.beliefs)
+    def predict(self, voxels, inputs, pruning, workers):
+        return Prediction(inputs.segments.of_voxel, inputs.mlp_probabilities)
 
 
 def main() -> None:

@@ -13,7 +13,9 @@ import numpy as np
 
 from semseg_ros import Segmenter
 from semseg_ros.render.room import Room, camera_pose, drive
-from semseg_ros.scene.map.semantic_map import SemanticMap, warm_up
+from semseg_ros.scene.map import SemanticMap
+from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.warm_up import warm_up
 
 FLOOR_AREA = 500  # m2
 DRIVES = {"driving at 0.35 m/s": 150, "driving at 1.7 m/s": 30}  # frames at 30 Hz
@@ -57,8 +59,7 @@ def look_around(segmenter):
 
 def main(model="3def"):
     segmenter = Segmenter.load(model)
-    segmenter.warm_up()
-    warm_up()
+    warm_up(StreamSettings(map_frame="map"), segmenter, print)
     print("| map | motion | segment, ms | objects | fusion | both | both / segment |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     time_drives(segmenter, SemanticMap(segmenter.classes, segmenter.colors), "one room")

@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numba.core import event
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.jit import announce_compiling
 from semseg_ros.common.timing import Stopwatch
 from semseg_ros.common.workers import Workers, silence_thread_pools
 from semseg_ros.errors import ModelError, SettingsError
-from semseg_ros.features.appearance import Patches, over_regions
 from semseg_ros.features.extraction import SegmentFeatures, extract_features
 from semseg_ros.forest.forest import WHOLE, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
-from semseg_ros.geometry.voxel_graph import VoxelGraph
+from semseg_ros.geometry.ground import estimate_ground
+from semseg_ros.geometry.voxel_graph import VoxelGraph, build_voxel_graph
 from semseg_ros.pipelines.classifier import Prediction
+from semseg_ros.pipelines.classifier_input import NO_MLP, ClassifierInput
 from semseg_ros.pipelines.model import Model
 from semseg_ros.pipelines.model_files import find_model
+from semseg_ros.pipelines.pixel_labels import label_pixels
 from semseg_ros.scene.segmentation import Segmentation
-from semseg_ros.segments.regions import adopt_outliers
+from semseg_ros.segments.hierarchy import Segments, build_segments
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedFrame:
+    """A frame's geometry. A stream replaces `ground` by one that it has tracked over time."""
+
+    frame: Frame
+    voxels: VoxelGraph
+    ground: Ground
+    timings: Mapping[str, float]
 
 
 class Segmenter:
@@ -38,14 +50,14 @@ class Segmenter:
     ) -> None:
         if not 1 <= threads <= 256:
             raise SettingsError(f"threads is {threads}: give 1 to 256")
-        self.model, self.name, self.pruning = model, name, pruning
+        self.model = model
+        self.name = name
+        self.pruning = pruning
         self.classes = model.card.classes
         self.colors = np.array(model.card.colors, np.uint8)
-        self._recipe = recipe = model.card.recipe
         self._workers = Workers(threads)
-        self._backbone = (
-            recipe.appearance.backbone(threads, backbone) if recipe.appearance else None
-        )
+        appearance = model.card.recipe.appearance
+        self._backbone = appearance.backbone(threads, backbone) if appearance else None
         silence_thread_pools()
 
     @classmethod
@@ -64,94 +76,97 @@ class Segmenter:
         path = find_model(model)
         return cls(Model.load(path), path.stem, threads=threads, backbone=backbone, pruning=pruning)
 
-    def segment(
-        self, frame: Frame, adjust_ground: Callable[[Ground], Ground] | None = None
-    ) -> Segmentation:
-        """Label a frame. `adjust_ground` may replace an estimated ground pose before it is used."""
-        watch = Stopwatch()
-        description = extract_features(
-            frame,
-            self._recipe,
-            self.model.card.usual_height,
-            with_pairs=self._recipe.entangled,
-            adjust_ground=adjust_ground,
-            workers=self._workers,
-            watch=watch,
-        )
-        if description.count:
-            rows, table = self._classify(frame, description, watch)
-        else:
-            rows = np.full(frame.depth.shape, -1, np.int32)
-            table = np.zeros((0, len(self.classes)), np.float32)
-        result = Segmentation(frame, description.ground, self.classes, self.colors, rows, table)
-        watch.lap("pixels")
-        result.timings = watch.laps
-        return result
+    def segment(self, frame: Frame | PreparedFrame) -> Segmentation:
+        """Label every pixel of a frame."""
+        # Filter the depth, link it into a voxel graph, and find the ground.
+        prepared = frame if isinstance(frame, PreparedFrame) else self.prepare(frame)
+        frame, voxels = prepared.frame, prepared.voxels
+        model, watch = self.model, Stopwatch(prepared.timings)
 
-    def warm_up(self, on_compile: Callable[[], object] | None = None) -> None:
-        """Run every kernel once. Calls `on_compile` once if they are not yet in numba's cache."""
-        with event.install_listener("numba:compile", _FirstCompile(on_compile)):
-            # A floor that ends at a wall.
-            depth = np.minimum(3, 130 / np.maximum(np.arange(120) - 59.5, 1))
-            depth = np.repeat(depth[:, None], 160, axis=1)
-            rgb = np.full((120, 160, 3), 128, np.uint8)
-            self.segment(Frame(rgb, depth, Camera(130, 130, 79.5, 59.5)))
+        # Grow supervoxels, and merge them into larger regions.
+        segments = build_segments(voxels, model.card.recipe.segments)
+        watch.lap("segments")
+        if not segments.count:
+            return self._result(prepared, self._no_labels(frame), watch)
 
-    def _classify(self, frame: Frame, description: SegmentFeatures, watch: Stopwatch) -> Prediction:
-        """Each pixel's row, and the rows' calibrated probabilities."""
-        model, voxels = self.model, description.voxels
-        assert voxels
-        if description.names != model.card.features:
-            raise ModelError(f"{self.name} is damaged: its features are not those of its recipe")
-        patches = None
-        if self._backbone:
-            assert model.beliefs
-            assert model.beliefs.axes is not None
-            patches = Patches.of(frame, self._backbone).along(model.beliefs.axes)
-            pooled = patches.pool(voxels, description.segments)
-            description.appearance = over_regions(pooled, description.segments)
+        # Measure each segment and region.
+        features = self._extract_features(prepared, segments)
+        watch.lap("features")
+
+        # Look at the photo through DINOv2.
+        appearance = None
+        if model.appearance and self._backbone:
+            appearance = model.appearance.extract(self._backbone, frame, voxels, segments)
             watch.lap("backbone")
-        if model.beliefs:
-            description.beliefs = model.beliefs.predict(description)
+
+        # Give each segment class probabilities.
+        mlp_probabilities = NO_MLP
+        if model.mlp:
+            of_regions = appearance.of_regions if appearance else None
+            mlp_probabilities = model.mlp.predict(features, of_regions)
             watch.lap("head")
-        rows, table = model.classifier.predict(description, self.pruning, self._workers)
+
+        # Classify in context: by the 3DEF, by a random forest and a dense CRF, or by the stack.
+        inputs = ClassifierInput(features, mlp_probabilities)
+        by_voxel = model.classifier.predict(voxels, inputs, self.pruning, self._workers)
         watch.lap("classifier")
 
-        table = temperature_scale(table, model.card.sharpness)
-        rows = adopt_outliers(rows, voxels.inverse_depth, voxels.width)
-        if patches is not None:
-            rows, table = self._fill_holes(Prediction(rows, table), patches, voxels)
-        return Prediction(voxels.spread(rows, frame.depth, over_holes=patches is not None), table)
+        # Calibrate the probabilities, and carry them from voxels to pixels.
+        by_pixel = label_pixels(by_voxel, model.card.sharpness, voxels, frame.depth, appearance)
+        watch.lap("pixels")
+        return self._result(prepared, by_pixel, watch)
 
-    def _fill_holes(
-        self, prediction: Prediction, patches: Patches, voxels: VoxelGraph
-    ) -> Prediction:
-        """Label the cells without a voxel by their appearance alone."""
-        assert self.model.beliefs
-        assert self.model.beliefs.patch_head
-        rows, table = prediction
-        features = patches.features.reshape(-1, patches.features.shape[2])
-        guesses = patches.interpolate(self.model.beliefs.patch_head.predict(features), voxels)
-        holes = np.flatnonzero(rows < 0)
-        rows[holes] = len(table) + np.arange(len(holes))
-        return Prediction(rows, np.vstack([table, guesses[holes]]))
+    def prepare(self, frame: Frame) -> PreparedFrame:
+        """The first step of `segment`, for a caller that has a say in the ground."""
+        watch = Stopwatch()
+        voxels = build_voxel_graph(frame, self._workers)
+        watch.lap("voxels")
+        usual_height = self.model.card.usual_height
+        ground = frame.ground or estimate_ground(voxels, frame.camera_height, usual_height)
+        watch.lap("ground")
+        return PreparedFrame(frame=frame, voxels=voxels, ground=ground, timings=watch.laps)
+
+    def warm_up(self, say: Callable[[str], object] = lambda _: None) -> None:
+        """Run every kernel once. If they must be compiled first, `say` is told so."""
+        with announce_compiling(say):
+            self.segment(warm_up_frame())
+
+    def _extract_features(self, prepared: PreparedFrame, segments: Segments) -> SegmentFeatures:
+        card = self.model.card
+        features = extract_features(
+            prepared.voxels,
+            segments,
+            prepared.ground,
+            card.recipe.features,
+            with_pairs=card.recipe.entangled,
+            workers=self._workers,
+        )
+        if features.names != card.features:
+            raise ModelError(f"{self.name} is damaged: its features are not those of its recipe")
+        return features
+
+    def _no_labels(self, frame: Frame) -> Prediction:
+        rows = np.full(frame.depth.shape, -1, np.int32)
+        return Prediction(rows, np.zeros((0, len(self.classes)), np.float32))
+
+    def _result(
+        self, prepared: PreparedFrame, by_pixel: Prediction, watch: Stopwatch
+    ) -> Segmentation:
+        return Segmentation(
+            frame=prepared.frame,
+            ground=prepared.ground,
+            classes=self.classes,
+            colors=self.colors,
+            rows=by_pixel.rows,
+            table=by_pixel.table,
+            timings=watch.laps,
+        )
 
 
-def temperature_scale(probabilities: Array, sharpness: float) -> Array:
-    """Rows of probabilities raised to a power, which changes confidence but no label."""
-    odds = np.exp(np.float32(sharpness) * np.log(probabilities + np.float32(1e-20)))
-    odds /= odds @ np.ones((odds.shape[1], 1), np.float32)
-    return odds
-
-
-class _FirstCompile(event.Listener):
-    def __init__(self, callback: Callable[[], object] | None) -> None:
-        self._callback = callback
-
-    def on_start(self, _: object) -> None:
-        callback, self._callback = self._callback, None
-        if callback:
-            callback()
-
-    def on_end(self, _: object) -> None:
-        pass
+def warm_up_frame() -> Frame:
+    """A small frame that takes every path through the kernels: a floor that ends at a wall."""
+    camera, wall_distance = Camera(130, 130, 79.5, 59.5), 3
+    below_horizon = np.maximum(np.arange(120) - camera.cy, 1)
+    depth_of_row = np.minimum(camera.fy / below_horizon, wall_distance)
+    depth = np.repeat(depth_of_row[:, None], 160, axis=1)
+    return Frame(np.full((120, 160, 3), 128, np.uint8), depth, camera)

@@ -1,111 +1,132 @@
-"""Labelling every frame of a recording into a new bag."""
+"""Labelling every frame of a bag into a new one."""
 
 from collections import deque
 from collections.abc import Collection, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
-from semseg_ros.bag.reader import BagReader
+from semseg_ros.bag.reader import BagMessage, BagReader
 from semseg_ros.bag.writer import BagWriter
-from semseg_ros.messages.cdr import SECOND, Bytes
+from semseg_ros.messages.cdr import SECOND
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
-from semseg_ros.streams.inputs import MessagePair
-from semseg_ros.streams.outputs import Outputs
-from semseg_ros.streams.processor import StampedFrame, StreamProcessor, frames_at_once
+from semseg_ros.streams.inputs import Inputs, MessagePair
+from semseg_ros.streams.model_choice import frames_at_once
+from semseg_ros.streams.ordered_pool import OrderedPool, Step
+from semseg_ros.streams.processor import Labelled, StreamProcessor
 
-MAX_HELD = 10  # captures that wait for TF or CameraInfo from further on in the bag
-
-_Transforms = list[tuple[str, int, Bytes]]
-_Labelled = tuple[
-    StampedFrame, Outputs, dict[str, bytes]
-]  # with the messages that are packed already
+MAX_HELD = 10  # pairs that wait for TF or CameraInfo from further on in the bag
+MAX_HELD_TRANSFORMS = 1000  # TF messages that wait for the next frame to be written with
 
 
-def label_bag(
-    recording: BagReader,
-    processor: StreamProcessor,
-    settings: StreamSettings,
-    bag: BagWriter,
-    wanted: Collection[str],
-) -> Generator[None, None, None]:
-    """Write the `wanted` outputs and the recording's TF. Yields as it takes up each frame.
+class _Entry(NamedTuple):
+    """A moment of the bag: the TF messages since the last entry, and perhaps a pair."""
 
-    Closing the iterator early leaves every frame that was taken up in the bag.
-    """
-    each_frame = [t for t in topics.outputs(settings) if t in wanted and t not in topics.LATCHED]
-    unwritten: deque[tuple[int, Future[_Labelled | None] | None, _Transforms]] = deque()
-    at_once = frames_at_once(settings, processor.segmenter.model, live=False)
-    # One more than can run, so that no thread waits for this one.
-    ahead = at_once + 1 if settings.threads > 1 else 0
-    map_due = time = 0
+    time: int  # of recording
+    transforms: list[BagMessage]
+    pair: MessagePair | None
 
-    def label(shot: StampedFrame | None) -> _Labelled | None:
-        if not (shot and (outputs := processor.segment(shot))):
-            return None
-        # The objects may be the map's, which must take the frames in order first.
-        return shot, outputs, {t: outputs.pack(t) for t in each_frame if t != topics.OBJECTS}
 
-    def write_oldest() -> None:
-        nonlocal map_due, time
-        time, future, transforms = unwritten.popleft()
-        for transform in transforms:
-            bag.write(*transform)
-        if future and (labelled := future.result()):
-            write_frame(*labelled)
-        if time >= map_due:
-            write_map()
-            map_due = time + round(SECOND / settings.map_rate)
+class _Packed(NamedTuple):
+    labelled: Labelled
+    messages: dict[str, bytes]
 
-    def write_frame(shot: StampedFrame, outputs: Outputs, packed: dict[str, bytes]) -> None:
-        processor.record(shot, outputs)
-        if not bag.keep and topics.LABEL_INFO in wanted:
-            bag.write(topics.LABEL_INFO, time, processor.label_info(shot.stamp))
-        bag.keep = True
-        for topic in each_frame:
-            bag.write(topic, time, packed.get(topic) or outputs.pack(topic))
 
-    def write_map() -> None:
-        if processor.map is not None and processor.map.changed and topics.MAP in wanted:
-            bag.write(topics.MAP, time, processor.map.pack())
+class BagLabeller:
+    """Writes the `wanted` outputs, and the input's TF."""
 
-    with ThreadPoolExecutor(at_once, "semseg-bag") as pool:
+    def __init__(
+        self,
+        processor: StreamProcessor,
+        settings: StreamSettings,
+        writer: BagWriter,
+        wanted: Collection[str],
+    ) -> None:
+        self._processor = processor
+        self._settings = settings
+        self._writer = writer
+        self._wanted = wanted
+        self._per_frame = [
+            topic
+            for topic in topics.outputs(settings)
+            if topic in wanted and topic not in topics.LATCHED
+        ]
+        self._time = self._map_due = 0
+
+    def label(self, reader: BagReader) -> Generator[None, None, None]:
+        """Yields as it takes up each frame. Closing it early still writes all of those."""
+        at_once = frames_at_once(self._settings, self._processor.segmenter.model, live=False)
+        # One more than can run, so that no thread waits while this one reads and writes.
+        ahead = at_once + 1 if self._settings.threads > 1 else 0
+        pool: OrderedPool[_Entry] = OrderedPool([*self._processor.steps, Step(self._pack)], at_once)
         try:
-            for when, capture, transforms in _captures(recording, processor):
-                future = pool.submit(label, processor.decode(capture)) if capture else None
-                unwritten.append((when, future, transforms))
-                if len(unwritten) > ahead:
-                    write_oldest()
-                if capture:
+            for entry in _entries(reader, self._processor.inputs):
+                # Decoding looks up TF, so it happens here, at a fixed place in the bag.
+                pool.submit(entry.pair and self._processor.decode(entry.pair), tag=entry)
+                for finished in pool.results(leave=ahead):
+                    self._write(*finished)
+                if entry.pair:
                     yield
         finally:
-            while unwritten:
-                write_oldest()
-            write_map()
+            pool.close()
+            for finished in pool.results():
+                self._write(*finished)
+            self._write_map()
+
+    def _pack(self, labelled: Labelled) -> _Packed:
+        # The objects may be the map's, which must take the frames in order first.
+        ready = [topic for topic in self._per_frame if topic != topics.OBJECTS]
+        return _Packed(labelled, {topic: labelled.outputs.pack(topic) for topic in ready})
+
+    def _write(self, entry: _Entry, packed: _Packed | None) -> None:
+        self._time = entry.time
+        for transform in entry.transforms:
+            self._writer.write(*transform)
+        if packed:
+            self._write_frame(packed)
+        if self._time >= self._map_due:
+            self._write_map()
+            self._map_due = self._time + round(SECOND / self._settings.map_rate)
+
+    def _write_frame(self, packed: _Packed) -> None:
+        outputs, writer = self._processor.record(packed.labelled), self._writer
+        is_first = not writer.keep
+        if is_first and topics.LABEL_INFO in self._wanted:
+            writer.write(topics.LABEL_INFO, self._time, self._processor.label_info(outputs.stamp))
+        writer.keep = True
+        for topic in self._per_frame:
+            writer.write(topic, self._time, packed.messages.get(topic) or outputs.pack(topic))
+
+    def _write_map(self) -> None:
+        server = self._processor.map
+        if server is not None and server.changed and topics.MAP in self._wanted:
+            self._writer.write(topics.MAP, self._time, server.pack())
 
 
-def _captures(
-    recording: BagReader, processor: StreamProcessor
-) -> Iterator[tuple[int, MessagePair | None, _Transforms]]:
-    """Each capture with its time of recording, and the TF messages since the one before."""
-    inputs = processor.inputs
-    for name, _, content in recording.preamble():
-        inputs.add(name, content)
+def _entries(reader: BagReader, inputs: Inputs) -> Iterator[_Entry]:
+    """Feed the bag to `inputs`. A pair is held until its TF and CameraInfo have been read."""
+    for message in reader.preamble():
+        inputs.add(message.name, message.content)
     held: deque[tuple[int, MessagePair]] = deque()
-    transforms: _Transforms = []
-    time = 0
-    for name, time, content in recording.messages():
-        if name in (topics.TF, topics.TF_STATIC):
-            transforms.append((name, time, content))
-        held.extend((time, capture) for capture in inputs.add(name, content))
-        while held and (
-            len(held) > MAX_HELD or time - held[0][0] > SECOND or not inputs.lags(held[0][1])
-        ):
-            yield *held.popleft(), transforms
+    transforms: list[BagMessage] = []
+
+    def oldest_is_due(now: int) -> bool:
+        time, pair = held[0]
+        return len(held) > MAX_HELD or now - time > SECOND or not inputs.lags(pair)
+
+    now = 0
+    for message in reader.messages():
+        now = message.time
+        if message.name in (topics.TF, topics.TF_STATIC):
+            transforms.append(message)
+        held.extend((now, pair) for pair in inputs.add(message.name, message.content))
+        while held and oldest_is_due(now):
+            time, pair = held.popleft()
+            yield _Entry(time, transforms, pair)
             transforms = []
-        if len(transforms) > 1000:
-            yield time, None, transforms
+        if len(transforms) > MAX_HELD_TRANSFORMS:
+            yield _Entry(now, transforms, None)
             transforms = []
-    held.extend((time, capture) for capture in inputs.flush())
-    for when, capture in held:
-        yield when, capture, []
-    yield time, None, transforms
+    held.extend((now, pair) for pair in inputs.flush())
+    for time, pair in held:
+        yield _Entry(time, [], pair)
+    yield _Entry(now, transforms, None)

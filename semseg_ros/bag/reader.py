@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rosbags.highlevel import AnyReader
@@ -12,12 +12,19 @@ from rosbags.serde import SerdeError
 from semseg_ros.bag.topic_discovery import find_topics
 from semseg_ros.errors import SemsegError, StreamError
 from semseg_ros.geometry.transforms import pose_matrix, quaternion
-from semseg_ros.messages.cdr import TYPES, Bytes, Message, deserialize, full_name
+from semseg_ros.messages.cdr import SECOND, TYPES, Bytes, Message, deserialize, full_name
 from semseg_ros.messages.geometry_msgs import pose_values
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.frame_builder import is_rectified
 
 _TF_KINDS = (full_name(topics.TRANSFORMS), "tf/msg/tfMessage")
+_STATIC_TF_SPAN = 10 * SECOND  # from the bag's start, in which static TF is read ahead
+
+
+class BagMessage(NamedTuple):
+    name: str  # of the input, not of the bag's topic
+    time: int  # of recording
+    content: Bytes  # CDR
 
 
 @contextmanager
@@ -37,8 +44,8 @@ class BagReader:
 
     def __init__(self, path: Path, reader: AnyReader, chosen: Mapping[str, str]) -> None:
         self._path, self._reader = path, reader
-        summary = {name: each for name, each in reader.topics.items() if each.msgcount}
-        self._kinds = {name: each.msgtype or "" for name, each in summary.items()}
+        summary = {name: info for name, info in reader.topics.items() if info.msgcount}
+        self._kinds = {name: info.msgtype or "" for name, info in summary.items()}
         self.names = find_topics(self._kinds, self._first, chosen)
         self.frames = min(
             summary[t].msgcount for n, t in self.names.items() if n in topics.PICTURES
@@ -48,17 +55,17 @@ class BagReader:
             for topic in self._tf_topics()
         ]
 
-    def settings(self) -> dict[str, Any]:
+    def fixed_parameters(self) -> dict[str, Any]:
         """The parameters that the bag itself decides."""
         if topics.POINTS in self.names:
             return {"input": "points"}
         values: dict[str, Any] = {"input": "images"}
-        for name, parameter in ((topics.RGB, "rgb_transport"), (topics.DEPTH, "depth_transport")):
+        for name, parameter in topics.TRANSPORT_PARAMETERS.items():
             raw = self._kinds[self.names[name]] == full_name(topics.IMAGE)
             values[parameter] = "raw" if raw else "compressed"
         return values
 
-    def defaults(self) -> dict[str, Any]:
+    def suggested_parameters(self) -> dict[str, Any]:
         """The parameters that the bag suggests."""
         if topics.POINTS in self.names:
             return {}
@@ -75,20 +82,20 @@ class BagReader:
             values["depth_unit"] = round(self._first(unit).data, 8)
         return values
 
-    def preamble(self) -> Iterator[tuple[str, int, Bytes]]:
+    def preamble(self) -> Iterator[BagMessage]:
         """What even the first frame needs, wherever the bag has it: CameraInfo and static TF."""
         for topic, name in self._inputs:
             if name not in (*topics.PICTURES, topics.TF):
                 for _, time, content in self._read([topic]):
-                    yield name, time, content
-                    if name != topics.TF_STATIC or time > self._reader.start_time + 10**10:
+                    yield BagMessage(name, time, content)
+                    if name != topics.TF_STATIC or time > self._reader.start_time + _STATIC_TF_SPAN:
                         break
 
-    def messages(self) -> Iterator[tuple[str, int, Bytes]]:
-        """The input's name, the time of recording and the CDR bytes of each message, in order."""
+    def messages(self) -> Iterator[BagMessage]:
+        """All messages of the inputs, in order."""
         for topic, time, content in self._read({topic for topic, _ in self._inputs}):
-            for name in (name for each, name in self._inputs if each == topic):
-                yield name, time, content
+            for name in (name for source, name in self._inputs if source == topic):
+                yield BagMessage(name, time, content)
 
     def _tf_topics(self) -> list[str]:
         """/tf and /tf_static, or else those of the namespace that the camera is in."""
@@ -104,7 +111,7 @@ class BagReader:
     def _read(self, wanted: Iterable[str]) -> Iterator[tuple[str, int, Bytes]]:
         reader = self._reader
         with _reading(self._path):
-            connections = [each for each in reader.connections if each.topic in wanted]
+            connections = [c for c in reader.connections if c.topic in wanted]
             for connection, time, raw in reader.messages(connections):
                 yield connection.topic, time, raw if reader.is2 else _cdr(raw, connection.msgtype)
 

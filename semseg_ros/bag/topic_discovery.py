@@ -53,7 +53,7 @@ def find_topics(
     depths = _preferred(depths, lambda t: any(word in t for word in _ALIGNED_WORDS))
     found[topics.DEPTH] = found.get(topics.DEPTH) or _only(topics.DEPTH, depths, kinds)
     infos = candidates(topics.RGB_INFO)
-    for name, image in ((topics.RGB_INFO, topics.RGB), (topics.DEPTH_INFO, topics.DEPTH)):
+    for image, name in topics.INFO_OF.items():
         nearest = _nearest(found[image], infos)
         if name == topics.DEPTH_INFO:
             # Only a CameraInfo that is nearer to depth than to colour is depth's own.
@@ -81,7 +81,7 @@ def _checked(name: str, topic: str, kinds: Mapping[str, str]) -> str:
 
 
 def _preferred(options: list[str], test: Callable[[str], bool]) -> list[str]:
-    return [each for each in options if test(each)] or options
+    return [option for option in options if test(option)] or options
 
 
 def _shared(one: str, other: str) -> int:
@@ -92,8 +92,8 @@ def _shared(one: str, other: str) -> int:
 
 def _nearest(topic: str, options: Sequence[str]) -> list[str]:
     """The options that share most namespaces with `topic`."""
-    ranks = {each: _shared(each, topic) for each in options}
-    return [each for each in options if ranks[each] == max(ranks.values())]
+    ranks = {option: _shared(option, topic) for option in options}
+    return [option for option in options if ranks[option] == max(ranks.values())]
 
 
 def _only(name: str, options: Sequence[str], kinds: Mapping[str, str]) -> str:

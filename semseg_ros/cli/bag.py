@@ -11,6 +11,7 @@ from typing import Any
 
 from semseg_ros.cli.options import add_model
 from semseg_ros.errors import FileError, SettingsError, StreamError
+from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.topic_options import add_topic_options, chosen_topics
 
 
@@ -40,33 +41,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from semseg_ros.bag.labelling import label_bag
+    from semseg_ros.bag.labelling import BagLabeller
     from semseg_ros.bag.reader import open_bag
     from semseg_ros.bag.writer import new_bag
     from semseg_ros.common.progress import Progress
-    from semseg_ros.streams.config import topics
-    from semseg_ros.streams.config.parameters import StreamSettings
+    from semseg_ros.streams.config.parameters import resolve_settings
     from semseg_ros.streams.diagnostics import Diagnostics
-    from semseg_ros.streams.processor import StreamProcessor, load_segmenter
+    from semseg_ros.streams.model_choice import load_segmenter
+    from semseg_ros.streams.processor import StreamProcessor
 
-    with open_bag(arguments.bag, chosen_topics(arguments)) as recording:
-        values = {**recording.defaults(), **_parameters(arguments), **recording.settings()}
-        settings = StreamSettings.parse(values, "parameters")
+    with open_bag(arguments.bag, chosen_topics(arguments)) as reader:
+        settings = resolve_settings(
+            suggested=reader.suggested_parameters(),
+            given=_parameters(arguments),
+            fixed=reader.fixed_parameters(),
+        )
         kinds = topics.outputs(settings)
         wanted = [topic.lstrip("/") for topic in arguments.topics or kinds]
         if unknown := [topic for topic in wanted if topic not in kinds]:
             raise SettingsError(f"there is no output {unknown[0]}: choose from {', '.join(kinds)}")
         _check_paths(arguments, settings.map_frame)
-        print("Reading", ", ".join(recording.names.values()), file=sys.stderr)
+        print("Reading", ", ".join(reader.names.values()), file=sys.stderr)
 
         diagnostics = Diagnostics(lambda _, text: tqdm.write(f"warning: {text}", sys.stderr))
         segmenter = load_segmenter(settings, live=False)
-        processor = StreamProcessor(settings, segmenter, diagnostics, recording.names)
+        processor = StreamProcessor(settings, segmenter, diagnostics, reader.names)
         kinds = {**kinds, **topics.inputs(settings)}
         with _stop_requests() as stop, new_bag(arguments.output, kinds, arguments.storage) as bag:
-            frames = label_bag(recording, processor, settings, bag, wanted)
+            frames = BagLabeller(processor, settings, bag, wanted).label(reader)
             try:
-                with closing(frames), Progress("labelling", recording.frames) as progress:
+                with closing(frames), Progress("labelling", reader.frames) as progress:
                     for _ in frames:
                         progress.step(None)
                         if stop.is_set():
@@ -85,21 +89,22 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     from semseg_ros.common.files import parse_yaml
-    from semseg_ros.streams.config.parameters import expand_dotted_names
-    from semseg_ros.streams.config.presets import read_parameters, read_preset
+    from semseg_ros.streams.config.presets import user_parameters
 
-    values = dict(read_preset(arguments.camera).parameters) if arguments.camera else {}
-    if arguments.params_file:
-        values.update(read_parameters(arguments.params_file))
+    overrides = {}
     for text in arguments.param:
         name, equals, value = text.partition("=")
         if not equals:
             raise SettingsError(f"-p {text} gives no value: write NAME:=VALUE")
-        values.update(parse_yaml(f"{name.rstrip(':')}: {value}", Path(text)))
-    options = ("model", "backbone", "threads")
-    values.update({k: str(v) for k in options if (v := getattr(arguments, k))})
-    values.pop("use_sim_time", None)
-    return expand_dotted_names(values)
+        overrides.update(parse_yaml(f"{name.rstrip(':')}: {value}", Path(text)))
+    for name in ("model", "backbone", "threads"):
+        if getattr(arguments, name):
+            overrides[name] = str(getattr(arguments, name))
+    parameters = user_parameters(
+        camera=arguments.camera, params_file=arguments.params_file, overrides=overrides
+    )
+    parameters.pop("use_sim_time", None)  # It belongs to ROS, and a file for the node may set it.
+    return parameters
 
 
 def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:
@@ -118,7 +123,7 @@ def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:
 
 
 def _summary(counts: dict[str, int], facts: dict[str, str], output: Path) -> str:
-    depths = counts["depth/image_raw received"] + counts["points received"]
+    depths = counts[f"{topics.DEPTH} received"] + counts[f"{topics.POINTS} received"]
     unpaired = depths - counts["frames labelled"] - counts["frames refused"]
     return (
         f"Wrote {counts['frames labelled']} frames to {output} ({counts['frames refused']} "

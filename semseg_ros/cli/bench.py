@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from semseg_ros.cli.options import add_model, positive_int
+from semseg_ros.cli.options import add_model, positive_int, tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     segmenter = Segmenter.load(
         arguments.model, threads=arguments.threads, backbone=arguments.backbone
     )
-    segmenter.warm_up(lambda: print("Compiling kernels; this happens once.", flush=True))
+    segmenter.warm_up(tell)
     room = Room()
     frames = [room.render(pose, (width, height)).frame for pose in drive(min(arguments.frames, 8))]
     busy = time.process_time()

@@ -38,17 +38,17 @@ def run(arguments: argparse.Namespace) -> None:
     parameters = {"model": arguments.model, "threads": arguments.threads}
     if arguments.backbone:
         parameters["backbone"] = str(arguments.backbone)
-    heard = label_over_dds(frames, parameters)
+    received = label_over_dds(frames, parameters)
 
-    labels = np.concatenate(list(heard.labels.values()))
+    labels = np.concatenate(list(received.labels.values()))
     shares = class_shares(labels, segmenter.classes)
     names = [f"{segmenter.classes[i]} {share:.0%}" for i, share in shares.items() if share > 0.005]
-    print(f"labelled {len(heard.labels)} of {len(frames)} frames sent at {CAMERA_RATE} Hz")
-    print(f"rate     {heard.rate():.1f} Hz")
+    print(f"labelled {len(received.labels)} of {len(frames)} frames sent at {CAMERA_RATE} Hz")
+    print(f"rate     {received.rate():.1f} Hz")
     print(f"classes  {', '.join(names)}")
 
-    order = sorted(heard.overlays)
+    order = sorted(received.overlays)
     shown = sorted({order[0], order[len(order) // 2], order[-1]})
-    sheet = np.hstack([np.vstack([frames[i].rgb, heard.overlays[i]]) for i in shown])
+    sheet = np.hstack([np.vstack([frames[i].rgb, received.overlays[i]]) for i in shown])
     write_image(arguments.output, with_legend(sheet, labels, segmenter.classes, segmenter.colors))
     print(f"picture  {arguments.output}")

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     if forest:
         depth = forest.nodes["depth"].max()
         facts["forest"] = f"{forest.trees} trees, {len(forest.nodes)} nodes, {depth} deep"
-        names, shares = inspection.feature_use(forest, model.forest_input_names())
+        names, shares = inspection.feature_use(forest, model.forest_column_names())
         facts["most used"] = ", ".join(names[:6])
         figures["feature_use"] = lambda: plots.feature_use(names, shares)
     if forest and recipe.entangled:

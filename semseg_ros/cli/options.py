@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import sys
 from pathlib import Path
 
 
@@ -28,3 +29,8 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
     add_backbone(parser)
     add_threads(parser)
+
+
+def tell(text: str) -> None:
+    """Print what is no result, such as that kernels are being compiled."""
+    print(text, file=sys.stderr)

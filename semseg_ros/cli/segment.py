@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from semseg_ros.cli.options import add_model
+from semseg_ros.cli.options import add_model, tell
 from semseg_ros.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -49,10 +49,10 @@ def run(arguments: argparse.Namespace) -> None:
         frame = _read_frame(arguments)
 
     from semseg_ros import Segmenter
-    from semseg_ros.cli.summary import announce_compiling, summary
+    from semseg_ros.cli.summary import summary
 
     segmenter = Segmenter.load(arguments.model, arguments.threads, arguments.backbone)
-    segmenter.warm_up(announce_compiling)
+    segmenter.warm_up(tell)
     result = segmenter.segment(frame)
     print(summary(result))
     paths = _write(result, arguments.output, arguments.input.stem)
@@ -103,12 +103,12 @@ def _read_frame(arguments: argparse.Namespace) -> Frame:
     rgb, depth = read_color(arguments.input), read_depth(arguments.depth, arguments.depth_scale)
     height, width = rgb.shape[:2]
     if arguments.calibration:
-        lens = rectifier_for(
+        rectifier = rectifier_for(
             read_calibration(arguments.calibration), rgb, rectified=arguments.rectified
         )
-        camera = lens.camera
+        camera = rectifier.camera
         if depth.shape == (height, width):  # Otherwise Frame names both sizes.
-            rgb, depth = lens.undistort(rgb), lens.undistort(depth)
+            rgb, depth = rectifier.undistort(rgb), rectifier.undistort(depth)
     elif arguments.intrinsics:
         camera = Camera(*arguments.intrinsics)
     elif 3 * width == 4 * height:
@@ -132,5 +132,5 @@ def _write(result: Segmentation, folder: Path, stem: str) -> list[Path]:
     picture = overlay(result.frame.rgb, result.labels, result.colors)
     write_image(paths[0], result.labels)
     write_image(paths[1], with_legend(picture, result.labels, result.classes, result.colors))
-    write_labelled_cloud(paths[2], result)
+    write_labelled_cloud(paths[2], result.points, result.labels, result.confidence, result.colors)
     return paths

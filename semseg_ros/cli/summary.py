@@ -1,7 +1,5 @@
 """A labelled frame in words."""
 
-import sys
-
 from semseg_ros.render.overlay import class_shares
 from semseg_ros.scene.objects.boxes import SceneObject
 from semseg_ros.scene.segmentation import Segmentation
@@ -13,10 +11,6 @@ _GROUND_SOURCES = {
 }
 
 
-def announce_compiling() -> None:
-    print("Compiling kernels. This happens once and takes up to a minute.", file=sys.stderr)
-
-
 def summary(result: Segmentation) -> str:
     """The ground, each class's id and share of the image, and the objects from near to far."""
     ground, shares = result.ground, class_shares(result.labels, result.classes)
@@ -24,7 +18,7 @@ def summary(result: Segmentation) -> str:
     lines = [f"ground   {ground.height:.2f} m below the camera ({source})", "classes"]
     lines += [f"  {i:3} {result.classes[i]:14} {share:6.1%}" for i, share in shares.items()]
     lines += ["objects"]
-    lines += [_line(found) for found in sorted(result.objects(), key=lambda each: each.center[2])]
+    lines += [_line(found) for found in sorted(result.objects(), key=lambda found: found.center[2])]
     return "\n".join(lines)
 
 

@@ -1,11 +1,12 @@
 """Timing the stages of one frame."""
 
+from collections.abc import Mapping
 from time import perf_counter
 
 
 class Stopwatch:
-    def __init__(self) -> None:
-        self.laps: dict[str, float] = {}
+    def __init__(self, earlier_laps: Mapping[str, float] | None = None) -> None:
+        self.laps = dict(earlier_laps or {})
         self._last = perf_counter()
 
     def lap(self, stage: str) -> None:

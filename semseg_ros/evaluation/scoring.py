@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import UInt8Array
+from semseg_ros.common.class_names import find_labels, unknown_names
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.workers import Workers
 from semseg_ros.datasets.folder import Dataset, LabelledFrame
@@ -43,23 +44,22 @@ def evaluate(
         return progress.step(Evaluation(counts, result.timings.get("classifier", 0.0)))
 
     with Progress("frames", len(names)) as progress:
-        tallies, seconds = zip(*workers.map(score, range(len(names))), strict=True)
-    total = reduce(add, tallies)
+        by_frame, seconds = zip(*workers.map(score, range(len(names))), strict=True)
+    total = reduce(add, by_frame)
     if not total.confusion.any():
         raise FileError(f"no pixel of these frames in {dataset.folder} has both depth and a label")
     return Evaluation(total, float(np.median(seconds)))
 
 
-def _lookup(segmenter: Segmenter, dataset: Dataset, column: str | None) -> Array:
+def _lookup(segmenter: Segmenter, dataset: Dataset, column: str | None) -> UInt8Array:
     """The model's class for each raw id, matched by name."""
     learned = segmenter.model.card.recipe.classes
     label_set = dataset.label_set(column or (learned if dataset.has_label_set(learned) else None))
-    known = [name.casefold() for name in segmenter.classes]
-    if unknown := [name for name in label_set.classes if name.casefold() not in known]:
+    if unknown := unknown_names(segmenter.classes, label_set.classes):
         raise ModelError(
             f"{segmenter.name} does not know the classes {', '.join(unknown[:8])} of the column "
             f"{label_set.name!r}: choose another column of the class table"
         )
     translation = np.full(UNLABELLED + 1, UNLABELLED, np.uint8)
-    translation[: len(label_set.classes)] = [known.index(n.casefold()) for n in label_set.classes]
+    translation[: len(label_set.classes)] = find_labels(segmenter.classes, label_set.classes)
     return translation[label_set.lookup]

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float64Array
 from semseg_ros.common.files import parse_yaml, read_text
 from semseg_ros.errors import FileError, FrameError
-from semseg_ros.geometry.rectification import Calibration, _camera
+from semseg_ros.frame import Camera
+from semseg_ros.geometry.rectification import Calibration, projection_matrix
 
 # OpenCV's first line and its matrix tag are not YAML that other parsers accept.
 _OPENCV_MARKS = re.compile(r"^%YAML.*$|!!opencv-matrix", re.MULTILINE)
@@ -29,7 +30,7 @@ def read_calibration(path: Path) -> Calibration:
             f"the camera matrix in {path} is {k.tolist()}: it must read fx 0 cx, 0 fy cy, 0 0 1"
         )
     try:
-        _camera(k.reshape(3, 3))
+        Camera.from_matrix(k.reshape(3, 3))
     except FrameError as error:
         raise FileError(f"{path}: {error}") from error
     return calibration
@@ -51,7 +52,7 @@ def _bare_matrix(text: str, path: Path) -> list[str]:
 
 
 def _from_yaml(content: dict[str, Any], path: Path) -> Calibration:
-    def numbers(key: str, counts: tuple[int, ...], default: Any) -> Array:
+    def numbers(key: str, counts: tuple[int, ...], default: Any) -> Float64Array:
         value: Any = content.get(key, default)
         value = value.get("data") if isinstance(value, dict) else value
         try:
@@ -68,7 +69,7 @@ def _from_yaml(content: dict[str, Any], path: Path) -> Calibration:
 
     k = numbers("camera_matrix", (9,), None)
     d = numbers("distortion_coefficients", (0, 4, 5, 8, 12, 14), [])
-    k_as_p = np.pad(k.reshape(3, 3), ((0, 0), (0, 1))).ravel().tolist()
+    k_as_p = projection_matrix(k.reshape(3, 3)).ravel().tolist()
     usual_model = "rational_polynomial" if d.size > 5 else "plumb_bob"
     return Calibration(
         width=int(numbers("image_width", (1,), 0)[0]),

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Array, Float32Array, UInt8Array
 from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError, FrameError, SettingsError
-from semseg_ros.frame import check_image_size
+from semseg_ros.frame import check_image_size, depth_in_meters
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "WEBP")
 _DAMAGE = (OSError, SyntaxError, ValueError, TypeError, EOFError, Image.DecompressionBombError)
@@ -28,7 +28,7 @@ def decode_image(content: bytes | memoryview, name: str) -> Array:
     return _pixels(BytesIO(content), name)
 
 
-def read_color(path: Path) -> Array:
+def read_color(path: Path) -> UInt8Array:
     """uint8 HxWx3 RGB."""
     pixels = _pixels(path, str(path))
     if pixels.dtype != np.uint8:
@@ -38,7 +38,7 @@ def read_color(path: Path) -> Array:
     return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], 3, axis=2)
 
 
-def read_depth(path: Path, units_per_meter: float | None = None) -> Array:
+def read_depth(path: Path, units_per_meter: float | None = None) -> Float32Array:
     """float32 HxW metres. By default whole numbers are millimetres and floats are metres."""
     if units_per_meter is not None and not 0 < units_per_meter < math.inf:
         raise SettingsError(
@@ -50,10 +50,8 @@ def read_depth(path: Path, units_per_meter: float | None = None) -> Array:
             f"{path} is an 8-bit picture, which holds no distances: "
             "give depth as a 16-bit PNG or a float TIFF"
         )
-    if pixels.dtype.kind == "f":
-        return pixels / np.float32(units_per_meter or 1)
-    pixels[pixels == 65535] = 0  # A hole, though at 5000 a metre it would pass for 13 m.
-    return pixels.astype(np.float32) / np.float32(units_per_meter or 1000)
+    usual_units = 1 if pixels.dtype.kind == "f" else 1000
+    return depth_in_meters(pixels, units_per_meter or usual_units)
 
 
 def read_labels(path: Path) -> Array:

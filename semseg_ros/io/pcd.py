@@ -1,32 +1,34 @@
-"""Point cloud files and the 3D viewer. Reading and viewing need Open3D; writing does not."""
+"""PCD files. Reading them needs Open3D; writing does not."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, UInt8Array
 from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError, FrameError
 from semseg_ros.frame import Frame, check_image_size
 from semseg_ros.geometry.organized_cloud import OrganizedCloud
-
-if TYPE_CHECKING:
-    from semseg_ros.scene.segmentation import Segmentation
+from semseg_ros.io.labelled_points import labelled_points
 
 _MARK = "# semseg labelled cloud, format 1"
 _MAX_HEADER_BYTES = 4096
-_POINT = np.dtype([("xyz", "<f4", 3), ("bgr0", "u1", 4), ("label", "<u4"), ("confidence", "<f4")])
+_UNLABELLED_COLOR = (128, 128, 128)
 
 
-def write_labelled_cloud(path: Path, result: "Segmentation") -> None:
-    """An organised binary PCD file in class colours, which PCL reads as PointXYZRGBL."""
-    height, width = result.labels.shape
-    palette = np.full((256, 4), (128, 128, 128, 0), np.uint8)
-    palette[: len(result.colors), :3] = result.colors[:, ::-1]
-    cloud = np.empty((height, width), _POINT)
-    cloud["xyz"], cloud["bgr0"] = result.points, palette.take(result.labels, axis=0)
-    cloud["label"], cloud["confidence"] = result.labels, result.confidence
+def write_labelled_cloud(
+    path: Path,
+    points: Float32Array,
+    labels: UInt8Array,
+    confidence: Float32Array,
+    colors: UInt8Array,
+) -> None:
+    """A binary PCD file in the classes' `colors`. It is organised if `labels` is an image."""
+    height, width = np.atleast_2d(labels).shape
+    palette = np.full((256, 3), _UNLABELLED_COLOR, np.uint8)
+    palette[: len(colors)] = colors
+    cloud = labelled_points(points, palette.take(labels, axis=0), labels, confidence)
     header = (
         f"{_MARK}\nVERSION 0.7\nFIELDS x y z rgb label confidence\nSIZE 4 4 4 4 4 4\n"
         f"TYPE F F F F U F\nCOUNT 1 1 1 1 1 1\nWIDTH {width}\nHEIGHT {height}\n"
@@ -40,7 +42,7 @@ def is_labelled_cloud(path: Path) -> bool:
     return _header_lines(path)[:1] == [_MARK]
 
 
-def read_cloud(path: Path) -> tuple[Array, Array]:
+def read_cloud(path: Path) -> tuple[Float32Array, UInt8Array]:
     """The HxWx3 points (float32, NaN in holes) and colours (uint8) of an organised PCD file."""
     width, height = _organized_size(path)
     open3d = import_open3d()

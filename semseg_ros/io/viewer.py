@@ -5,12 +5,12 @@ import sys
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, FloatArray, UInt8Array
 from semseg_ros.errors import FileError
 from semseg_ros.io.pcd import import_open3d
 
 
-def show_cloud(points: Array, colors: Array, up: Array) -> None:
+def show_cloud(points: Float32Array, colors: UInt8Array, up: FloatArray) -> None:
     """Open a window on points and their uint8 colours, until the user closes it."""
     open3d = import_open3d()
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):

@@ -4,23 +4,26 @@ import numpy as np
 
 from semseg_ros.errors import FrameError
 from semseg_ros.frame import Camera
-from semseg_ros.geometry.rectification import Calibration
+from semseg_ros.geometry.rectification import MAX_COEFFICIENTS, Calibration, projection_matrix
 from semseg_ros.messages.cdr import Message, new
 
 
 def calibration_of(info: Message) -> Calibration:
     """The calibration of the images that come with a CameraInfo, after its ROI and binning."""
-    across, down = max(info.binning_x, 1), max(info.binning_y, 1)
-    crop = np.diag([1 / across, 1 / down, 1])
-    crop[:2, 2] = -info.roi.x_offset / across, -info.roi.y_offset / down
-    Camera(*info.k[[0, 4, 2, 5]].tolist())  # Refuses NaN, and the zeros that mean uncalibrated.
-    if len(info.d) > 14 or not np.isfinite(info.d).all():
-        raise FrameError(f"the distortion is {info.d[:16].tolist()}: give up to 14 finite numbers")
     k = info.k.reshape(3, 3)
-    p = info.p.reshape(3, 4) if info.p[0] > 0 else np.pad(k, ((0, 0), (0, 1)))
+    Camera.from_matrix(k)  # Refuses NaN, and the zeros that mean uncalibrated.
+    if len(info.d) > MAX_COEFFICIENTS or not np.isfinite(info.d).all():
+        raise FrameError(
+            f"the distortion is {info.d[:16].tolist()}: "
+            f"give up to {MAX_COEFFICIENTS} finite numbers"
+        )
+    p = info.p.reshape(3, 4) if info.p[0] > 0 else projection_matrix(k)
+    binning_x, binning_y = max(info.binning_x, 1), max(info.binning_y, 1)
+    crop = np.diag([1 / binning_x, 1 / binning_y, 1])
+    crop[:2, 2] = -info.roi.x_offset / binning_x, -info.roi.y_offset / binning_y
     return Calibration(
-        width=(info.roi.width or info.width) // across,
-        height=(info.roi.height or info.height) // down,
+        width=(info.roi.width or info.width) // binning_x,
+        height=(info.roi.height or info.height) // binning_y,
         k=(crop @ k).ravel(),
         d=np.array(info.d),
         p=(crop @ p).ravel(),
@@ -29,7 +32,7 @@ def calibration_of(info: Message) -> Calibration:
 
 
 def camera_info(header: Message, camera: Camera, width: int, height: int) -> Message:
-    p = np.array([[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1.0, 0]])
+    k = camera.matrix()
     return new(
         "sensor_msgs/CameraInfo",
         header=header,
@@ -37,7 +40,7 @@ def camera_info(header: Message, camera: Camera, width: int, height: int) -> Mes
         height=height,
         distortion_model="plumb_bob",
         d=np.zeros(5),
-        k=p[:, :3].ravel(),
+        k=k.ravel(),
         r=np.eye(3).ravel(),
-        p=p.ravel(),
+        p=projection_matrix(k).ravel(),
     )

@@ -14,7 +14,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import FloatArray
 from semseg_ros.errors import StreamError
 
 Message = Any
@@ -61,7 +61,7 @@ def serialize(message: Message) -> bytes:
     return bytes(TYPES.serialize_cdr(message, message.__msgtype__))
 
 
-def serialize_with_points(message: Message, lists: Sequence[Array]) -> bytes:
+def serialize_with_points(message: Message, lists: Sequence[FloatArray]) -> bytes:
     """With the next of these Nx3 arrays for each SOME_POINTS; `rosbags` takes points one by one.
 
     A point is 24 bytes long, so any number of them leaves what follows aligned.

@@ -1,8 +1,8 @@
-"""From arrays and objects to the smaller output messages."""
+"""The vision_msgs: a model's classes, and objects."""
 
 from collections.abc import Sequence
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import FloatArray
 from semseg_ros.geometry.transforms import quaternion
 from semseg_ros.messages.cdr import Message, new
 from semseg_ros.messages.geometry_msgs import pose, vector
@@ -17,17 +17,17 @@ def label_info(header: Message, classes: Sequence[str]) -> Message:
     return new("vision_msgs/LabelInfo", header=header, class_map=class_map)
 
 
-def detections(header: Message, objects: Sequence[SceneObject], axes: Array) -> Message:
+def detections(header: Message, objects: Sequence[SceneObject], axes: FloatArray) -> Message:
     """`axes` (3x3) turns the frame that the objects are in to the header's."""
-    found = []
-    for each in objects:
-        center = pose(axes @ each.center, quaternion(axes @ each.rotation))
+    packed = []
+    for found in objects:
+        center = pose(axes @ found.center, quaternion(axes @ found.rotation))
         result = new(
             "vision_msgs/ObjectHypothesisWithPose",
-            hypothesis=new("vision_msgs/ObjectHypothesis", class_id=each.name, score=each.score),
+            hypothesis=new("vision_msgs/ObjectHypothesis", class_id=found.name, score=found.score),
             pose=new("geometry_msgs/PoseWithCovariance", pose=center),
         )
-        box = new("vision_msgs/BoundingBox3D", center=center, size=vector("Vector3", each.size))
-        fields = {"header": header, "results": [result], "bbox": box, "id": str(each.id)}
-        found.append(new("vision_msgs/Detection3D", **fields))
-    return new("vision_msgs/Detection3DArray", header=header, detections=found)
+        box = new("vision_msgs/BoundingBox3D", center=center, size=vector("Vector3", found.size))
+        fields = {"header": header, "results": [result], "bbox": box, "id": str(found.id)}
+        packed.append(new("vision_msgs/Detection3D", **fields))
+    return new("vision_msgs/Detection3DArray", header=header, detections=packed)

@@ -1,13 +1,13 @@
-"""From Image, CompressedImage and PointCloud2 messages to arrays."""
+"""Image and CompressedImage messages."""
 
 import struct
 
 import cv2
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Array, Float32Array, UInt8Array
 from semseg_ros.errors import StreamError
-from semseg_ros.frame import check_depth_unit, check_image_size
+from semseg_ros.frame import check_depth_unit, check_image_size, depth_in_meters
 from semseg_ros.io.image_files import decode_image
 from semseg_ros.messages.cdr import Message, new
 
@@ -44,7 +44,7 @@ def is_depth(message: Message) -> bool:
     return encoding_of(message) in _DEPTH or "compressedDepth" in getattr(message, "format", "")
 
 
-def decode_color(message: Message) -> Array:
+def decode_color(message: Message) -> UInt8Array:
     """uint8 HxWx3 RGB."""
     encoding = encoding_of(message)
     if hasattr(message, "format"):
@@ -68,7 +68,7 @@ def decode_color(message: Message) -> Array:
         raise StreamError(f"a {encoding} image cannot be {size}: use an even size") from error
 
 
-def decode_depth(message: Message, unit: float = 0.001) -> Array:
+def decode_depth(message: Message, unit: float = 0.001) -> Float32Array:
     """float32 HxW metres. `unit` is the metres in a step of 16-bit depth; floats are metres."""
     if hasattr(message, "format"):
         pixels = _compressed_depth(message)
@@ -79,11 +79,7 @@ def decode_depth(message: Message, unit: float = 0.001) -> Array:
             f"the depth encoding is {message.encoding!r:.40}: use 16UC1 or mono16 "
             "(millimetres), or 32FC1 (metres)"
         )
-    with np.errstate(all="ignore"):
-        depth = pixels.astype(np.float32)
-    if pixels.dtype.kind != "f":
-        depth /= np.float32(1 / unit)
-        depth[pixels == 65535] = 0  # A hole, though in a fine unit it would pass for a reading.
+    depth = depth_in_meters(pixels, 1 if pixels.dtype.kind == "f" else 1 / unit)
     check_depth_unit(depth)
     return depth
 

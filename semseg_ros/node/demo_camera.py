@@ -17,36 +17,37 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import UInt8Array
 from semseg_ros.common.resources import config_folder
 from semseg_ros.errors import StreamError
 from semseg_ros.frame import Frame
+from semseg_ros.io.labelled_points import LABELLED_POINT
 from semseg_ros.messages.camera_info import camera_info
 from semseg_ros.messages.cdr import SECOND, deserialize, header, serialize, stamp_of
 from semseg_ros.messages.images import image
-from semseg_ros.messages.point_clouds import POINT
+from semseg_ros.streams.config import topics
 
 CAMERA_RATE = 30
 _PERIOD = SECOND // CAMERA_RATE
 _TIMEOUT = 300  # s; the first start compiles kernels
 _PROFILE = str(config_folder() / "fastdds.xml")  # Without it, a third of the images are lost.
-_INPUTS = {"rgb/camera_info": CameraInfo, "rgb/image_raw": Image, "depth/image_raw": Image}
+_INPUTS = {topics.RGB_INFO: CameraInfo, topics.RGB: Image, topics.DEPTH: Image}
 
 
 @dataclass
-class Heard:
+class Received:
     """What the node published, by frame number."""
 
     began: float = 0.0
     ended: float = 0.0
-    labels: dict[int, Array] = field(default_factory=dict)
-    overlays: dict[int, Array] = field(default_factory=dict)
+    labels: dict[int, UInt8Array] = field(default_factory=dict)
+    overlays: dict[int, UInt8Array] = field(default_factory=dict)
 
     def rate(self) -> float:
         return len(self.labels) / (self.ended - self.began)
 
 
-def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) -> Heard:
+def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) -> Received:
     """Publish `frames` at camera rate. The traffic stays on this computer, away from any robot."""
     os.environ.update(
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
@@ -85,18 +86,18 @@ def _node_process(namespace: str, parameters: dict[str, str | int]) -> Iterator[
 
 class _Camera:
     def __init__(self, namespace: str, process: Any) -> None:
-        self._process, self._heard = process, Heard()
+        self._process, self._received = process, Received()
         self._origin = 0  # the stamp of frame 0; until it is set, frames only test the connection
         self._answered: set[str] = set()
         node = rclpy.create_node("camera", namespace=namespace)
         self._publishers = [node.create_publisher(kind, name, 5) for name, kind in _INPUTS.items()]
-        node.create_subscription(PointCloud2, "semantic_cloud", self._on_cloud, 5, raw=True)
-        node.create_subscription(Image, "semantic_overlay", self._on_overlay, 5, raw=True)
+        node.create_subscription(PointCloud2, topics.CLOUD, self._on_cloud, 5, raw=True)
+        node.create_subscription(Image, topics.OVERLAY, self._on_overlay, 5, raw=True)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
 
-    def play(self, frames: Sequence[Frame]) -> Heard:
-        heard = self._heard
+    def play(self, frames: Sequence[Frame]) -> Received:
+        received = self._received
         # Images that overtake their CameraInfo during discovery would make the node complain.
         self._repeat(
             lambda: None, lambda: all(p.get_subscription_count() for p in self._publishers)
@@ -104,13 +105,13 @@ class _Camera:
         self._repeat(
             lambda: self._send(frames[0], time.time_ns()), lambda: len(self._answered) == 2
         )
-        self._origin, heard.began = time.time_ns(), time.monotonic()
+        self._origin, received.began = time.time_ns(), time.monotonic()
         for index, frame in enumerate(frames):
             self._send(frame, self._origin + index * _PERIOD)
-            self._listen(heard.began + (index + 1) / CAMERA_RATE)
-        self._repeat(lambda: None, lambda: bool(heard.labels and heard.overlays))
+            self._listen(received.began + (index + 1) / CAMERA_RATE)
+        self._repeat(lambda: None, lambda: bool(received.labels and received.overlays))
         self._listen(time.monotonic() + 1)
-        return heard
+        return received
 
     def _repeat(self, action: Callable[[], None], until: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _TIMEOUT
@@ -140,13 +141,13 @@ class _Camera:
         cloud = deserialize(content, "sensor_msgs/PointCloud2")
         self._answered.add("cloud")
         if 0 < self._origin <= stamp_of(cloud):
-            labels = np.frombuffer(cloud.data, POINT)["label"].astype(np.uint8)
-            self._heard.labels[(stamp_of(cloud) - self._origin) // _PERIOD] = labels
-            self._heard.ended = time.monotonic()
+            labels = np.frombuffer(cloud.data, LABELLED_POINT)["label"].astype(np.uint8)
+            self._received.labels[(stamp_of(cloud) - self._origin) // _PERIOD] = labels
+            self._received.ended = time.monotonic()
 
     def _on_overlay(self, content: bytes) -> None:
         image = deserialize(content, "sensor_msgs/Image")
         self._answered.add("overlay")
         if 0 < self._origin <= stamp_of(image):
             pixels = image.data.reshape(image.height, image.width, 3)
-            self._heard.overlays[(stamp_of(image) - self._origin) // _PERIOD] = pixels
+            self._received.overlays[(stamp_of(image) - self._origin) // _PERIOD] = pixels

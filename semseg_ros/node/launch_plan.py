@@ -10,7 +10,8 @@ from typing import Any
 from semseg_ros.common.files import user_path
 from semseg_ros.common.resources import config_folder
 from semseg_ros.errors import SettingsError
-from semseg_ros.streams.config.presets import read_parameters, read_preset
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.presets import read_parameters, read_preset, user_parameters
 from semseg_ros.streams.config.topic_options import OPTIONS, flag
 
 # Name: default, description
@@ -42,26 +43,27 @@ class Plan:
 
 def plan(given: Mapping[str, str]) -> Plan:
     values = {name: given.get(name, default).strip() for name, (default, _) in ARGUMENTS.items()}
-    bag, camera = values["bag"], values["camera"]
-    preset = read_preset(camera or "xtion")
-    clock = {"use_sim_time": bool(bag) or _is_true(values, "use_sim_time")}
+    bag = values["bag"]
+    camera = values["camera"] or ("" if bag else "xtion")
     named = {name: values[option] for name, option in OPTIONS.items() if values[option]}
+    clock = {"use_sim_time": bool(bag) or _is_true(values, "use_sim_time")}
+    parameters = read_parameters(config_folder() / "semseg.yaml") | user_parameters(
+        camera=camera,
+        params_file=user_path(values["params_file"]) if values["params_file"] else None,
+        overrides={"model": values["model"]} if values["model"] else {},
+    )
 
-    parameters = read_parameters(config_folder() / "semseg.yaml")
-    parameters.update(preset.parameters if camera or not bag else {})
-    if values["params_file"]:
-        parameters.update(read_parameters(user_path(values["params_file"])))
-    parameters.update({"model": values["model"]} if values["model"] else {})
     node: dict[str, Any] = {"package": "semseg_ros", "name": "semseg", "output": "screen"}
     if bag:
         options = [word for name, topic in named.items() for word in (flag(name), topic)]
         options += ["--loop"] if _is_true(values, "loop") else []
         node.update(executable="semseg_replay", arguments=[str(user_path(bag)), *options])
     else:
-        remappings, implied = _inputs({**preset.topics, **named})
+        remappings, implied = _inputs(read_preset(camera).topics | named)
         parameters.update(implied)
         node.update(executable="semseg_node", remappings=list(remappings.items()))
-    node.update(namespace=values["namespace"], parameters=[{**parameters, **clock}])
+    node.update(namespace=values["namespace"], parameters=[parameters | clock])
+
     fixed_frame = parameters.get("map_frame") or parameters.get("base_frame") or "base_footprint"
     rviz = {
         "package": "rviz2",
@@ -75,18 +77,18 @@ def plan(given: Mapping[str, str]) -> Plan:
 
 def _inputs(named: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     """The remappings for these topics, and the parameters that their names imply."""
-    if "points" in named:
-        return {"points": named["points"]}, {"input": "points"}
+    if topics.POINTS in named:
+        return {topics.POINTS: named[topics.POINTS]}, {"input": "points"}
     remappings, parameters = dict(named), {}
-    for stream in ("rgb", "depth"):
-        image = f"{stream}/image_raw"
-        base, _, last = named[image].rpartition("/")
-        if last in _TRANSPORTS:
-            remappings[image], parameters[f"{stream}_transport"] = base, last
+    for image, info in topics.INFO_OF.items():
+        base, _, last_word = named[image].rpartition("/")
+        if last_word in _TRANSPORTS:
+            remappings[image] = base
+            parameters[topics.TRANSPORT_PARAMETERS[image]] = last_word
         folder, slash, _ = remappings[image].rpartition("/")
-        remappings.setdefault(f"{stream}/camera_info", f"{folder}{slash}camera_info")
-    if remappings["depth/camera_info"] == remappings["rgb/camera_info"]:
-        del remappings["depth/camera_info"]
+        remappings.setdefault(info, f"{folder}{slash}camera_info")
+    if remappings[topics.DEPTH_INFO] == remappings[topics.RGB_INFO]:
+        del remappings[topics.DEPTH_INFO]
     return remappings, parameters
 
 

@@ -39,13 +39,16 @@ def run(make_node: Callable[[], SemsegNode]) -> int:
     # rclpy's own handlers would end the context while the worker still publishes.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        with suppress(KeyboardInterrupt):
-            node = make_node()
-            started.set()
-            _spin(node, stop)
+        node = make_node()
+        started.set()
+        _spin(node, stop)
     except SemsegError as error:
         get_logger("semseg").fatal(str(error))
         return 1
+    except BaseException:
+        # The compiler may turn the KeyboardInterrupt that cut it short into any other error.
+        if started.is_set() or not stop.is_set():
+            raise
     finally:
         rclpy.shutdown()
     return 0

@@ -14,21 +14,21 @@ from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.map_server import MapServer
 
 
-def serve_map(node: Node, keeper: MapServer, publisher: Any, settings: StreamSettings) -> None:
+def serve_map(node: Node, server: MapServer, publisher: Any, settings: StreamSettings) -> None:
     path = user_path(settings.map_file).absolute()
 
     def publish() -> None:
-        if keeper.changed and publisher.get_subscription_count():
-            publisher.publish(keeper.pack())
+        if server.changed and publisher.get_subscription_count():
+            publisher.publish(server.pack())
 
     def reset(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        keeper.reset()
+        server.reset()
         response.success, response.message = True, "the map is empty"
         return response
 
     def save(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         try:
-            response.message = f"saved {keeper.save(path)} voxels to {path}"
+            response.message = f"saved {server.save(path)} voxels to {path}"
             response.success = True
         except SemsegError as error:
             response.message = str(error)

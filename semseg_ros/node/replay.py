@@ -27,9 +27,9 @@ LAP_PAUSE = 0.03  # seconds
 class ReplayNode(SemsegNode):
     """The bag decides the input's type, which is why the player is no process of its own."""
 
-    def __init__(self, recording: BagReader, *, loop: bool) -> None:
-        super().__init__(recording.defaults(), recording.settings())
-        self._recording, self._loop = recording, loop
+    def __init__(self, reader: BagReader, *, loop: bool) -> None:
+        super().__init__(reader.suggested_parameters(), reader.fixed_parameters())
+        self._reader, self._loop = reader, loop
         self._stopping = Event()
         self._player = Thread(target=self._play, name="semseg-replay")
         names, kinds = input_topics(self, self.settings), topics.inputs(self.settings)
@@ -37,7 +37,7 @@ class ReplayNode(SemsegNode):
         made = publishers(self, {**by_topic, CLOCK: "rosgraph_msgs/Clock"}, depth=10)
         self._clock_topic = made[CLOCK]
         self._feeds = {name: made[names[name]] for name in kinds if names[name] in made}
-        self.get_logger().info(f"Replaying {', '.join(recording.names.values())}")
+        self.get_logger().info(f"Replaying {', '.join(reader.names.values())}")
 
     def tick(self) -> None:
         super().tick()
@@ -52,7 +52,7 @@ class ReplayNode(SemsegNode):
 
     def _play(self) -> None:
         try:
-            for name, _, content in self._recording.preamble():
+            for name, _, content in self._reader.preamble():
                 self._feed(name, bytes(content))
             self._stopping.wait(1)  # for other nodes to discover the topics
             self._play_lap(first=True)
@@ -65,7 +65,7 @@ class ReplayNode(SemsegNode):
 
     def _play_lap(self, *, first: bool) -> None:
         offset, clock_due = None, 0
-        for name, when, content in self._recording.messages():
+        for name, when, content in self._reader.messages():
             offset = time.monotonic_ns() - when if offset is None else offset
             if self._stopping.wait(max(when + offset - time.monotonic_ns(), 0) / SECOND):
                 return
@@ -90,8 +90,8 @@ def main() -> int:
     with ExitStack() as stack:
 
         def make_node() -> ReplayNode:
-            recording = stack.enter_context(open_bag(arguments.bag, chosen_topics(arguments)))
-            return ReplayNode(recording, loop=arguments.loop)
+            reader = stack.enter_context(open_bag(arguments.bag, chosen_topics(arguments)))
+            return ReplayNode(reader, loop=arguments.loop)
 
         return run(make_node)
 

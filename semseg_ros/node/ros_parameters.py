@@ -7,19 +7,18 @@ from pydantic.fields import FieldInfo
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from semseg_ros.streams.config.parameters import CHANGEABLE, StreamSettings, expand_dotted_names
+from semseg_ros.streams.config.parameters import CHANGEABLE, StreamSettings, resolve_settings
 
 _GROUPS = "class_groups"
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 def declare_settings(
-    node: Node, defaults: Mapping[str, Any], fixed: Mapping[str, Any]
+    node: Node, suggested: Mapping[str, Any], fixed: Mapping[str, Any]
 ) -> StreamSettings:
     """Check what `node` was started with, and declare each parameter with its range.
 
-    The node must have declared its overrides automatically. They replace `defaults`, and `fixed`
-    replaces them.
+    The node must have declared its overrides automatically. See `resolve_settings` for the rest.
     """
     given = {}
     for name, parameter in node.get_parameters_by_prefix("").items():
@@ -29,9 +28,7 @@ def declare_settings(
         elif not name.startswith(_ROS_OWN):
             # Not an error: a file with a wildcard may serve several nodes.
             node.get_logger().warning(f"The parameter {name} is not one of this node's: ignored")
-    settings = StreamSettings.parse(
-        expand_dotted_names({**defaults, **given, **fixed}), "parameters"
-    )
+    settings = resolve_settings(suggested=suggested, given=given, fixed=fixed)
 
     for name, field in StreamSettings.model_fields.items():
         values = {name: getattr(settings, name)}
@@ -47,7 +44,7 @@ def _describe(name: str, field: FieldInfo) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(
         description=field.description, read_only=name not in CHANGEABLE, dynamic_typing=True
     )
-    limits = [getattr(each, "ge", getattr(each, "le", None)) for each in field.metadata]
+    limits = [getattr(rule, "ge", getattr(rule, "le", None)) for rule in field.metadata]
     if len(limits) == 2:
         low, high = sorted(limit for limit in limits if limit is not None)
         if field.annotation is int:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
@@ -19,8 +19,12 @@ from semseg_ros.streams.config.parameters import StreamSettings
 SILENCE = 3.0  # seconds without a picture before that is reported; discovery can take as long
 LOSS_WINDOW, MIN_SHARE = 100, 0.8  # CameraInfo messages, and the images expected with them
 
-_Service = tuple[bool, bool]  # reliable, latched
-_INFOS = (topics.RGB_INFO, topics.DEPTH_INFO)
+_INFOS = tuple(topics.INFO_OF.values())
+
+
+class _Qos(NamedTuple):
+    reliable: bool
+    latched: bool = False
 
 
 def input_topics(node: Node, settings: StreamSettings) -> dict[str, str]:
@@ -39,21 +43,27 @@ class Subscriptions:
         self._topics = input_topics(node, settings)
         self._node, self._receive = node, receive
         self._group = MutuallyExclusiveCallbackGroup()
-        self._open: dict[tuple[str, _Service], Any] = {}
+        self._open: dict[tuple[str, _Qos], Any] = {}
         self._heard: dict[str, float] = {}
         self._counts: Counter[str] = Counter()
 
     def update(self, names: Collection[str]) -> None:
         """Subscribe to these inputs only, each with the QoS that its publishers now call for."""
-        wanted = {(name, each) for name in self.kinds if name in names for each in self._fit(name)}
-        for name, (reliable, latched) in wanted - self._open.keys():
+        wanted = {
+            (name, choice)
+            for name in self.kinds
+            if name in names
+            for choice in self._matching_qos(name)
+        }
+        for name, choice in wanted - self._open.keys():
             self._heard.setdefault(name, time.monotonic())
-            self._open[name, (reliable, latched)] = self._node.create_subscription(
+            depth = 5 if name in topics.CAMERA else 100
+            self._open[name, choice] = self._node.create_subscription(
                 message_class(self.kinds[name]),
                 # A name that is not resolved yet, as remapping must not be applied twice.
                 self._topics[name] if self.kinds[name] == topics.COMPRESSED_IMAGE else name,
                 partial(self._on_message, name),
-                qos(5 if name in topics.CAMERA else 100, reliable=reliable, latched=latched),
+                qos(depth, reliable=choice.reliable, latched=choice.latched),
                 callback_group=self._group,
                 event_callbacks=QUIET_SUBSCRIPTION,
                 raw=True,
@@ -109,16 +119,21 @@ class Subscriptions:
                 throttle_duration_sec=300,
             )
 
-    def _fit(self, name: str) -> list[_Service]:
+    def _matching_qos(self, name: str) -> list[_Qos]:
         """Reliable loses fewer large messages, but only best effort hears every publisher."""
         if name == topics.TF_STATIC:
-            return [(True, True)]
+            return [_Qos(reliable=True, latched=True)]
         offers = [
-            each.qos_profile for each in self._node.get_publishers_info_by_topic(self._topics[name])
+            offer.qos_profile
+            for offer in self._node.get_publishers_info_by_topic(self._topics[name])
         ]
         if not offers:
             # A CameraInfo may be sent only once, before we have seen how.
-            return [(True, False), (False, False)] if name in _INFOS else [(True, False)]
-        reliable = all(each.reliability != ReliabilityPolicy.BEST_EFFORT for each in offers)
-        latched = all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offers)
-        return [(reliable, reliable and latched and name in _INFOS)]
+            return (
+                [_Qos(reliable=True), _Qos(reliable=False)]
+                if name in _INFOS
+                else [_Qos(reliable=True)]
+            )
+        reliable = all(offer.reliability != ReliabilityPolicy.BEST_EFFORT for offer in offers)
+        latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+        return [_Qos(reliable=reliable, latched=reliable and latched and name in _INFOS)]

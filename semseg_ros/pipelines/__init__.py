@@ -1,1 +1,1 @@
-"""The classifiers, each a fit and a predict."""
+"""The learned stages: the MLP, and the classifiers that follow it. Each can fit and predict."""

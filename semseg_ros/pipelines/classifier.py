@@ -1,37 +1,43 @@
-"""What the pipelines have in common: their training data, their inputs and their interface."""
+"""What every classifier offers. `entangled`, `rf_crf`, `stacked` and `mlp_only` each hold one."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Array, Float32Array, Int32Array
 from semseg_ros.common.workers import Workers
-from semseg_ros.features.extraction import SegmentFeatures
 from semseg_ros.forest.forest import Forest, Pruning
+from semseg_ros.geometry.voxel_graph import VoxelGraph
+from semseg_ros.pipelines.classifier_input import ClassifierInput
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.training_set import TrainingSet
 
 
 class Prediction(NamedTuple):
-    rows: Array  # int32 G: each voxel's row of the table, or -1.
-    table: Array  # float32 RxC class probabilities.
+    """Class probabilities. The voxels of one segment share a row, which saves copying it."""
+
+    rows: Int32Array  # For each voxel, or later each pixel: its row of the table, or -1.
+    table: Float32Array  # A column for each class.
 
 
 class Classifier(Protocol):
     @property
-    def forest(self) -> Forest | None: ...
+    def forest(self) -> Forest | None:
+        """The last forest, which `semseg info` inspects."""
 
     @classmethod
     def fit(cls, training: TrainingSet) -> Classifier: ...
 
     def predict(
-        self, description: SegmentFeatures, pruning: Pruning, workers: Workers
+        self, voxels: VoxelGraph, inputs: ClassifierInput, pruning: Pruning, workers: Workers
     ) -> Prediction: ...
 
-    def arrays(self) -> dict[str, Array]: ...
+    def arrays(self) -> dict[str, Array]:
+        """All that was learned, for the model file."""
 
     @classmethod
     def from_arrays(
-        cls, arrays: Mapping[str, Array], recipe: Recipe, inputs: int, classes: int
-    ) -> Classifier: ...
+        cls, arrays: Mapping[str, Array], recipe: Recipe, columns: int, classes: int
+    ) -> Classifier:
+        """The inverse of `arrays`, for an input table of that many `columns`."""

@@ -9,11 +9,11 @@ import numpy as np
 
 from semseg_ros.common.array_types import Array
 from semseg_ros.common.workers import Workers
-from semseg_ros.features.context import smoothed_beliefs
-from semseg_ros.features.extraction import SegmentFeatures
+from semseg_ros.features.context import neighbor_vote
 from semseg_ros.forest.forest import Forest, Pruning
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.pipelines.classifier import Prediction
-from semseg_ros.pipelines.classifier_input import inputs
+from semseg_ros.pipelines.classifier_input import ClassifierInput
 from semseg_ros.pipelines.model_files import with_prefix, without_prefix
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.training_set import TrainingSet
@@ -29,22 +29,23 @@ class Entangled:
         return cls(training.recipe, training.grow_on_inputs(training.examples))
 
     def predict(
-        self, description: SegmentFeatures, pruning: Pruning, workers: Workers
+        self, voxels: VoxelGraph, inputs: ClassifierInput, pruning: Pruning, workers: Workers
     ) -> Prediction:
-        unary = inputs(description, self.recipe)
-        table = self.forest.predict(unary, description.pairs, pruning, workers)
+        unary, pairs = inputs.table(self.recipe), inputs.features.pairs
+        probabilities = self.forest.predict(unary, pairs, pruning, workers)
         if self.recipe.blend:
-            # The forest has half a say, since it mostly repeats the head.
-            table = np.sqrt(table) * smoothed_beliefs(description)
-            table /= table.sum(axis=1, keepdims=True)
-        return Prediction(description.segments.of_voxel, table)
+            # The root halves the forest's weight, since it mostly repeats the MLP.
+            smoothed = neighbor_vote(inputs.segments, inputs.mlp_probabilities)
+            probabilities = np.sqrt(probabilities) * smoothed
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return Prediction(inputs.segments.of_voxel, probabilities)
 
     def arrays(self) -> dict[str, Array]:
         return with_prefix("forest", self.forest.arrays())
 
     @classmethod
     def from_arrays(
-        cls, arrays: Mapping[str, Array], recipe: Recipe, inputs: int, classes: int
+        cls, arrays: Mapping[str, Array], recipe: Recipe, columns: int, classes: int
     ) -> Entangled:
         trees = without_prefix("forest", arrays)
-        return cls(recipe, Forest.from_arrays(trees, inputs, classes, entangled=recipe.entangled))
+        return cls(recipe, Forest.from_arrays(trees, columns, classes, entangled=recipe.entangled))

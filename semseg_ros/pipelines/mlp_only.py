@@ -1,4 +1,4 @@
-"""Segments -> features -> head, whose beliefs are smoothed and go to no further classifier."""
+"""Segments -> features -> MLP -> a vote among neighbours, with no classifier after it."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from semseg_ros.common.array_types import Array
 from semseg_ros.common.workers import Workers
-from semseg_ros.features.context import smoothed_beliefs
-from semseg_ros.features.extraction import SegmentFeatures
+from semseg_ros.features.context import neighbor_vote
 from semseg_ros.forest.forest import Pruning
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.pipelines.classifier import Prediction
+from semseg_ros.pipelines.classifier_input import ClassifierInput
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.training_set import TrainingSet
 
@@ -22,15 +23,16 @@ class MlpOnly:
         return cls()
 
     def predict(
-        self, description: SegmentFeatures, pruning: Pruning, workers: Workers
+        self, voxels: VoxelGraph, inputs: ClassifierInput, pruning: Pruning, workers: Workers
     ) -> Prediction:
-        return Prediction(description.segments.of_voxel, smoothed_beliefs(description))
+        segments = inputs.segments
+        return Prediction(segments.of_voxel, neighbor_vote(segments, inputs.mlp_probabilities))
 
     def arrays(self) -> dict[str, Array]:
         return {}
 
     @classmethod
     def from_arrays(
-        cls, arrays: Mapping[str, Array], recipe: Recipe, inputs: int, classes: int
+        cls, arrays: Mapping[str, Array], recipe: Recipe, columns: int, classes: int
     ) -> MlpOnly:
         return cls()

@@ -1,26 +1,31 @@
-"""A trained model: its card, its head and its classifier."""
+"""A trained model: its card, and what each stage has learned."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
+from semseg_ros.common.array_types import Array
 from semseg_ros.common.settings import Settings
 from semseg_ros.errors import ModelError, SettingsError
+from semseg_ros.features.backbone.weights import WIDTH
+from semseg_ros.pipelines.appearance_stage import AppearanceStage
 from semseg_ros.pipelines.classifier import Classifier
-from semseg_ros.pipelines.classifier_input import input_names
+from semseg_ros.pipelines.classifier_input import column_names
 from semseg_ros.pipelines.entangled import Entangled
 from semseg_ros.pipelines.mlp_only import MlpOnly
 from semseg_ros.pipelines.mlp_stage import SegmentMlp
 from semseg_ros.pipelines.model_files import read_model, write_model
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.rf_crf import RfCrf
-from semseg_ros.pipelines.stacked import Stacked, stacked_input_names
+from semseg_ros.pipelines.stacked import Stacked, stacked_column_names
 
-PIPELINES: dict[str, type[Classifier]] = {
+# By the names that a recipe's `pipeline` uses.
+CLASSIFIERS: dict[str, type[Classifier]] = {
     "entangled": Entangled,
     "rf_crf": RfCrf,
     "stacked": Stacked,
@@ -37,7 +42,7 @@ class Card(Settings):
     colors: tuple[tuple[Byte, Byte, Byte], ...]
     features: tuple[str, ...]
     usual_height: float = Field(ge=0, le=20)  # Of the training camera.
-    sharpness: float = Field(default=1, gt=0, le=20)  # Calibration: a power of the probabilities.
+    sharpness: float = Field(default=1, gt=0, le=20)  # The inverse temperature, from calibration.
     dataset: str
     credit: str
     frames: int
@@ -46,41 +51,51 @@ class Card(Settings):
 
 @dataclass(frozen=True)
 class Model:
+    """A stage is None if the recipe leaves it out."""
+
     card: Card
-    beliefs: SegmentMlp | None
+    appearance: AppearanceStage | None
+    mlp: SegmentMlp | None
     classifier: Classifier
 
-    def forest_input_names(self) -> list[str]:
+    def forest_column_names(self) -> list[str]:
         """What each feature index of the classifier's forest stands for."""
         recipe, classes = self.card.recipe, len(self.card.classes)
-        names = input_names(self.card.features, recipe, classes)
-        return (
-            stacked_input_names(names, recipe, classes) if recipe.pipeline == "stacked" else names
-        )
+        names = column_names(self.card.features, recipe, classes)
+        if recipe.pipeline == "stacked":
+            return stacked_column_names(names, recipe, classes)
+        return names
 
     def save(self, path: Path) -> None:
-        arrays = self.classifier.arrays() | (self.beliefs.arrays() if self.beliefs else {})
+        arrays: dict[str, Array] = {}
+        for stage in (self.classifier, self.mlp, self.appearance):
+            if stage:
+                arrays |= stage.arrays()
         write_model(path, self.card.model_dump(mode="json"), arrays)
 
     @classmethod
     def load(cls, path: Path) -> Model:
         """Checks every index and size, as the kernels will not."""
-        header, arrays = read_model(path)
+        card, arrays = read_model(path)
         try:
-            card = Card.parse(header, "its card")
-            recipe, classes = card.recipe, len(card.classes)
-            if len(card.colors) != classes:
-                raise ValueError(f"it has {len(card.colors)} colours for {classes} classes")
-            beliefs = None
-            if recipe.head:
-                beliefs = SegmentMlp.from_arrays(arrays, recipe, len(card.features), classes)
-            width = len(input_names(card.features, recipe, classes))
-            return cls(
-                card,
-                beliefs,
-                PIPELINES[recipe.pipeline].from_arrays(arrays, recipe, width, classes),
-            )
+            return cls._from_arrays(Card.parse(card, "its card"), arrays)
         except KeyError as error:
             raise ModelError(f"{path} is damaged: it lacks the array {error}") from error
         except (SettingsError, ValueError, TypeError, IndexError) as error:
             raise ModelError(f"{path} is damaged: {error}") from error
+
+    @classmethod
+    def _from_arrays(cls, card: Card, arrays: Mapping[str, Array]) -> Model:
+        recipe, classes = card.recipe, len(card.classes)
+        if len(card.colors) != classes:
+            raise ValueError(f"it has {len(card.colors)} colours for {classes} classes")
+        appearance = mlp = None
+        if recipe.appearance:
+            width, components = WIDTH * len(recipe.appearance.taps), recipe.appearance_components
+            appearance = AppearanceStage.from_arrays(arrays, width, components, classes)
+        if recipe.head:
+            outputs = (*recipe.head.hidden, classes)
+            mlp = SegmentMlp.from_arrays(arrays, recipe, len(card.features), outputs)
+        columns = len(column_names(card.features, recipe, classes))
+        classifier = CLASSIFIERS[recipe.pipeline].from_arrays(arrays, recipe, columns, classes)
+        return cls(card=card, appearance=appearance, mlp=mlp, classifier=classifier)

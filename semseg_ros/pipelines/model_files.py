@@ -64,7 +64,7 @@ def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def with_prefix(name: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """Name a part's arrays for the model file."""
+    """Name a stage's arrays for the model file."""
     return {f"{name}.{key}": array for key, array in arrays.items()}
 
 

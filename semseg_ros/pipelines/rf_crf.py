@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Array, Float32Array, Int64Array
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.crf import learning
-from semseg_ros.crf.mean_field import Lattices, Parameters, Widths, build_lattices, infer
-from semseg_ros.features.extraction import SegmentFeatures
+from semseg_ros.crf.dense_settings import DenseCrfSettings
+from semseg_ros.crf.mean_field import Lattices, Parameters, build_lattices, infer
 from semseg_ros.forest.forest import Forest, Pruning
+from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.pipelines.classifier import Prediction
-from semseg_ros.pipelines.classifier_input import inputs
+from semseg_ros.pipelines.classifier_input import ClassifierInput
 from semseg_ros.pipelines.model_files import with_prefix, without_prefix
-from semseg_ros.pipelines.recipe import DenseCrfSettings, Recipe
-from semseg_ros.pipelines.training_set import TrainingSet, folds_of
+from semseg_ros.pipelines.recipe import Recipe
+from semseg_ros.pipelines.training_set import TrainingSet
 
 # The CRF learns best from many rooms, so it takes few voxels from each of many frames.
 MAX_LEARNING_FRAMES = 800
@@ -29,24 +30,28 @@ LEARNING_STRIDE = 3
 class RfCrf:
     recipe: Recipe
     forest: Forest
-    parameters: Parameters | None
+    parameters: Parameters | None  # None in a recipe without the CRF.
 
     @classmethod
     def fit(cls, training: TrainingSet) -> RfCrf:
-        forest, settings = training.grow_on_inputs(training.examples), training.recipe.dense_crf
+        forest = training.grow_on_inputs(training.examples)
+        settings = training.recipe.dense_crf
         return cls(training.recipe, forest, _fit_crf(training, settings) if settings else None)
 
     def predict(
-        self, description: SegmentFeatures, pruning: Pruning, workers: Workers
+        self, voxels: VoxelGraph, inputs: ClassifierInput, pruning: Pruning, workers: Workers
     ) -> Prediction:
-        table = self.forest.predict(inputs(description, self.recipe), None, pruning, workers)
-        settings, of_voxel = self.recipe.dense_crf, description.segments.of_voxel
+        probabilities = self.forest.predict(inputs.table(self.recipe), None, pruning, workers)
+        by_segment = Prediction(inputs.segments.of_voxel, probabilities)
+        settings = self.recipe.dense_crf
         if not (settings and self.parameters):
-            return Prediction(of_voxel, table)
-        nodes = np.flatnonzero(of_voxel >= 0)
-        lattices, unaries = _crf_inputs(description, nodes, table, settings, workers)
+            return by_segment
+
+        nodes = np.flatnonzero(by_segment.rows >= 0)
+        lattices = _lattices(voxels, nodes, settings, workers)
+        unaries = _unaries(by_segment, nodes)
         marginals = infer(lattices, unaries, self.parameters, settings.iterations, workers)
-        rows = np.full_like(of_voxel, -1)
+        rows = np.full_like(by_segment.rows, -1)
         rows[nodes] = np.arange(len(nodes))
         return Prediction(rows, marginals)
 
@@ -56,54 +61,53 @@ class RfCrf:
 
     @classmethod
     def from_arrays(
-        cls, arrays: Mapping[str, Array], recipe: Recipe, inputs: int, classes: int
+        cls, arrays: Mapping[str, Array], recipe: Recipe, columns: int, classes: int
     ) -> RfCrf:
-        forest = Forest.from_arrays(without_prefix("forest", arrays), inputs, classes)
+        forest = Forest.from_arrays(without_prefix("forest", arrays), columns, classes)
         parameters = learning.unpack(arrays["crf"], classes) if recipe.dense_crf else None
         return cls(recipe, forest, parameters)
 
 
-def _crf_inputs(
-    description: SegmentFeatures,
-    nodes: Array,
-    table: Array,
-    settings: DenseCrfSettings,
-    workers: Workers,
-) -> tuple[Lattices, Array]:
-    """The kernels between the voxels at `nodes`, and their unaries (equation 3.8)."""
-    voxels = description.voxels
-    assert voxels
-    widths = Widths(**{field.name: getattr(settings, field.name) for field in fields(Widths)})
+def _lattices(
+    voxels: VoxelGraph, nodes: Int64Array, settings: DenseCrfSettings, workers: Workers
+) -> Lattices:
+    """The smoothness and appearance kernels between the voxels at `nodes`."""
     points, normals, lab = (v.take(nodes, 0) for v in (voxels.points, voxels.normals, voxels.lab))
-    unaries = np.log(table).T.take(description.segments.of_voxel[nodes], axis=1).T
-    return build_lattices(points, normals, lab, widths, workers), unaries
+    return build_lattices(points, normals, lab, settings.widths(), workers)
+
+
+def _unaries(forest_output: Prediction, nodes: Int64Array) -> Float32Array:
+    """NxC log-probabilities of the voxels at `nodes` (equation 3.8)."""
+    by_class = np.log(forest_output.table).T  # The CRF works on a row for each class.
+    return by_class.take(forest_output.rows[nodes], axis=1).T
 
 
 def _fit_crf(training: TrainingSet, settings: DenseCrfSettings) -> Parameters:
     """Learn on the outputs of forests for the frames that they did not train on."""
-    examples = training.examples
-    classes = examples[0].truth.shape[1]
-    hand_set = Parameters.potts(classes, settings.smoothness_weight, settings.appearance_weight)
+    hand_set = Parameters.potts(
+        training.classes, settings.smoothness_weight, settings.appearance_weight
+    )
     if not settings.learning_steps:
         return hand_set
-    folds = folds_of(examples, 2)
+    examples, folds = training.examples, training.folds(2)
     forests = [
         training.grow_on_inputs([examples[i] for i in np.flatnonzero(folds != fold)])
         for fold in range(2)
     ]
 
-    def prepare(i: int) -> learning.CrfExample:
-        description, truth = examples[i].with_voxels(examples[i].description)
-        table = forests[folds[i]].predict(inputs(description, training.recipe))
-        nodes = np.flatnonzero(description.segments.of_voxel >= 0)[::LEARNING_STRIDE]
-        lattices, unaries = _crf_inputs(description, nodes, table, settings, SERIAL)
-        return learning.CrfExample(lattices, unaries, truth[nodes])
+    def crf_example(i: int) -> learning.CrfExample:
+        voxels, inputs, labels = examples[i].with_voxels()
+        probabilities = forests[folds[i]].predict(inputs.table(training.recipe))
+        by_segment = Prediction(inputs.segments.of_voxel, probabilities)
+        nodes = np.flatnonzero(by_segment.rows >= 0)[::LEARNING_STRIDE]
+        lattices = _lattices(voxels, nodes, settings, SERIAL)
+        return learning.CrfExample(lattices, _unaries(by_segment, nodes), labels[nodes])
 
-    originals = [i for i, example in enumerate(examples) if example.variant == 0]
+    originals = [i for i, example in enumerate(examples) if example.truth.variant == 0]
     chosen = originals[:: len(originals) // MAX_LEARNING_FRAMES + 1]
     with Progress("dense CRF", settings.learning_steps) as progress:
         return learning.learn(
-            training.workers.map(prepare, chosen),
+            training.workers.map(crf_example, chosen),
             hand_set,
             iterations=settings.iterations,
             l2_weight=settings.pull,

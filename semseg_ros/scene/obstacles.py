@@ -4,20 +4,21 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import BoolArray, Float32Array, UInt8Array
+from semseg_ros.common.class_names import label_mask
 from semseg_ros.frame import UNLABELLED, Ground
 
 
 def find_obstacles(
-    points: Array,
-    labels: Array,
+    points: Float32Array,
+    labels: UInt8Array,
     ground: Ground,
     classes: Sequence[str],
     *,
-    free_classes: Collection[str] = ("floor", "ceiling"),
-    clearance: float = 0.08,
-    robot_height: float = 2.0,
-) -> Array:
+    free_classes: Collection[str],
+    clearance: float,
+    robot_height: float,
+) -> BoolArray:
     """A mask over `labels`, whose `points` (one more axis of 3; NaN in holes) are in metres.
 
     Between `clearance` and `robot_height` above the ground every point is an obstacle, so a wrong
@@ -28,10 +29,11 @@ def find_obstacles(
     measured = ~np.isnan(heights)
     if ground.source in ("assumed", "rough"):
         return measured
-    free_names = {name.casefold() for name in free_classes}
-    free = np.zeros(UNLABELLED + 1, bool)
-    free[: len(classes)] = [name.casefold() in free_names for name in classes]
-    # A model that knows no floor gives it some other class, so only heights can tell.
-    free |= not (free_names - {"ceiling"}) & {name.casefold() for name in classes}
-    free[UNLABELLED] = True
-    return ((heights > clearance) & (heights <= robot_height)) | (measured & ~free[labels])
+    in_band = (heights > clearance) & (heights <= robot_height)
+    floor_classes = [name for name in free_classes if name.casefold() != "ceiling"]
+    knows_floor = label_mask(classes, floor_classes).any()
+    if not knows_floor:  # The floor then has some other class, so only heights can tell.
+        return in_band
+    is_free = label_mask(classes, free_classes)
+    is_free[UNLABELLED] = True
+    return in_band | (measured & ~is_free[labels])

@@ -1,1 +1,1 @@
-"""Message streams, handled by their attributes so that the node and the bag tool share them."""
+"""State over time, between input messages and output messages. The node and bags share it."""

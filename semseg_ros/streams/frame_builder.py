@@ -1,8 +1,8 @@
-"""From a capture to a registered pinhole frame."""
+"""From a pair to a registered pinhole frame."""
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Array, Float32Array, Float64Array, UInt8Array
 from semseg_ros.errors import FrameError, StreamError
 from semseg_ros.frame import Camera, Frame
 from semseg_ros.geometry.organized_cloud import OrganizedCloud
@@ -17,6 +17,8 @@ from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
 from semseg_ros.streams.inputs import FILE_PARAMETERS, Inputs, MessagePair
 
+_SAME_POSE = 1e-3  # m or rad that two cameras may be apart
+_SAME_VIEW = 0.004  # rad that the edges of their views may be apart
 _ALIGN_IN_DRIVER = (
     "or have the driver align them (realsense: align_depth.enable; openni2 and orbbec: "
     "depth_registration; Azure Kinect: the depth_to_rgb topic)"
@@ -29,27 +31,27 @@ class FrameBuilder:
     def __init__(self, settings: StreamSettings, inputs: Inputs, diagnostics: Diagnostics) -> None:
         self._settings, self._inputs, self._diagnostics = settings, inputs, diagnostics
 
-    def build(self, capture: MessagePair) -> tuple[Frame, Array]:
+    def build(self, pair: MessagePair) -> tuple[Frame, Float32Array]:
         """The frame, and the 3x3 matrix from its optical axes to those of its frame id."""
         height = self._settings.camera_height
         if self._settings.input == "points":
-            cloud = OrganizedCloud(*decode_points(capture.depth), camera_height=height)
-            return cloud, LINK_FROM_OPTICAL if cloud.x_forward else self._axes(capture)
-        axes = self._axes(capture)
-        rgb = decode_color(capture.rgb)
-        depth = decode_depth(capture.depth, self._settings.depth_unit)
-        lens = self._lens(topics.RGB_INFO, topics.RGB, rgb)
-        depth = self._aligned_depth(capture, depth, rgb, lens, axes)
-        return Frame(lens.undistort(rgb), depth, lens.camera, camera_height=height), axes
+            cloud = OrganizedCloud(*decode_points(pair.depth), camera_height=height)
+            return cloud, LINK_FROM_OPTICAL if cloud.x_forward else self._axes(pair)
+        axes = self._axes(pair)
+        rgb = decode_color(pair.rgb)
+        depth = decode_depth(pair.depth, self._settings.depth_unit)
+        rectifier = self._rectifier(topics.RGB_INFO, topics.RGB, rgb)
+        depth = self._aligned_depth(pair, depth, rgb, rectifier, axes)
+        return Frame(rectifier.undistort(rgb), depth, rectifier.camera, camera_height=height), axes
 
-    def _axes(self, capture: MessagePair) -> Array:
+    def _axes(self, pair: MessagePair) -> Float32Array:
         if self._settings.frame_axes != "auto":
             return LINK_FROM_OPTICAL if self._settings.frame_axes == "link" else SAME_AXES
-        frame_id = self._inputs.frame_id(capture)
+        frame_id = self._inputs.frame_id(pair)
         fix = "set frame_axes to link or optical, or optical_frame to the camera's optical frame"
         for base in filter(None, (self._settings.base_frame, "base_link")):
             try:
-                _, y, z = self._inputs.poses.lookup(base, frame_id, 0)[2, :3]
+                _, y, z = self._inputs.transforms.lookup(base, frame_id, 0)[2, :3]
             except StreamError:
                 continue
             # Up is along -y or -z in an optical frame, unless the camera is on its side.
@@ -69,7 +71,7 @@ class FrameBuilder:
             )
         return SAME_AXES
 
-    def _lens(self, info: str, topic: str, image: Array) -> Rectifier:
+    def _rectifier(self, info: str, topic: str, image: Array) -> Rectifier:
         mode = self._settings.rectified
         rectified = mode == "on" or (mode == "auto" and is_rectified(self._inputs.names[topic]))
         try:
@@ -81,26 +83,35 @@ class FrameBuilder:
             ) from error
 
     def _aligned_depth(
-        self, capture: MessagePair, depth: Array, rgb: Array, color: Rectifier, axes: Array
-    ) -> Array:
+        self,
+        pair: MessagePair,
+        depth: Float32Array,
+        rgb: UInt8Array,
+        color_rectifier: Rectifier,
+        axes: Float32Array,
+    ) -> Float32Array:
         mode, same_size = self._settings.registration, depth.shape == rgb.shape[:2]
-        own_lens = mode == "on" or (
+        has_own_camera = mode == "on" or (
             mode == "auto" and topics.DEPTH_INFO in self._inputs.calibrations
         )
-        if not same_size and not own_lens:
+        if not same_size and not has_own_camera:
             info = self._inputs.names[topics.DEPTH_INFO]
             fix = "set registration to auto" if mode == "off" else f"publish {info}"
             raise StreamError(
                 f"colour is {rgb.shape[1]}x{rgb.shape[0]} but depth is {depth.shape[1]}x"
                 f"{depth.shape[0]}: {fix} to register them here, {_ALIGN_IN_DRIVER}"
             )
-        lens = self._lens(topics.DEPTH_INFO, topics.DEPTH, depth) if own_lens else color
-        pose = None if mode == "off" else self._depth_pose(capture, axes)
-        moved = pose is not None and np.abs(pose - np.eye(4)).max() > 1e-3
-        same_view = _same_view(lens.camera, depth, color.camera, rgb)
+        rectifier = (
+            self._rectifier(topics.DEPTH_INFO, topics.DEPTH, depth)
+            if has_own_camera
+            else color_rectifier
+        )
+        pose = None if mode == "off" else self._depth_pose(pair, axes)
+        moved = pose is not None and np.abs(pose - np.eye(4)).max() > _SAME_POSE
+        same_view = _same_view(rectifier.camera, depth, color_rectifier.camera, rgb)
         if mode != "on" and same_size and same_view and not moved:
             self._diagnostics.facts["registration"] = "by the driver"
-            return color.undistort(depth)
+            return color_rectifier.undistort(depth)
         if pose is None and not same_view:
             self._diagnostics.problem(
                 "registration",
@@ -110,28 +121,31 @@ class FrameBuilder:
         self._diagnostics.facts["registration"] = "here"
         pose = np.eye(4) if pose is None else pose
         size = (rgb.shape[1], rgb.shape[0])
-        return register_depth(lens.undistort(depth), lens.camera, color.camera, size, pose)
+        return register_depth(
+            rectifier.undistort(depth), rectifier.camera, color_rectifier.camera, size, pose
+        )
 
-    def _depth_pose(self, capture: MessagePair, axes: Array) -> Array | None:
+    def _depth_pose(self, pair: MessagePair, axes: Float32Array) -> Float64Array | None:
         """From the depth camera's frame to the colour camera's, if that is known."""
         if self._settings.depth_to_color:
             return pose_matrix(self._settings.depth_to_color)
-        color_frame = frame_of(capture.rgb) or self._inputs.frame_id(capture)
-        if frame_of(capture.depth) == color_frame:
+        color_frame = frame_of(pair.rgb) or self._inputs.frame_id(pair)
+        if frame_of(pair.depth) == color_frame:
             return None
         try:
-            pose = self._inputs.poses.lookup(color_frame, frame_of(capture.depth), 0)
+            pose = self._inputs.transforms.lookup(color_frame, frame_of(pair.depth), 0)
         except StreamError:
             return None
         if np.trace(pose[:3, :3]) < 2:  # turned by over 60 degrees
             self._diagnostics.problem(
                 "depth frame",
-                f"TF turns the depth frame {frame_of(capture.depth)} far from the colour frame "
+                f"TF turns the depth frame {frame_of(pair.depth)} far from the colour frame "
                 f"{color_frame}, so one of them is not optical and TF cannot register them: set "
                 "depth_to_color, or registration to off",
             )
             return None
-        pose[:3, :3], pose[:3, 3] = axes.T @ pose[:3, :3] @ axes, axes.T @ pose[:3, 3]
+        pose[:3, :3] = axes.T @ pose[:3, :3] @ axes
+        pose[:3, 3] = axes.T @ pose[:3, 3]
         return pose
 
 
@@ -140,11 +154,11 @@ def is_rectified(topic: str) -> bool:
     return "rect" in topic.replace("/", "_").split("_")
 
 
-def _same_view(one: Camera, image: Array, other: Camera, other_image: Array) -> bool:
+def _same_view(first: Camera, image: Array, second: Camera, second_image: Array) -> bool:
     """Whether two cameras have the same field of view, whatever their resolutions."""
 
     def edges(camera: Camera, pixels: Array) -> Array:
         rows, columns = (np.array([-0.5, length - 0.5]) for length in pixels.shape[:2])
         return np.concatenate(camera.rays(rows, columns))
 
-    return bool(np.abs(edges(one, image) - edges(other, other_image)).max() < 0.004)
+    return bool(np.abs(edges(first, image) - edges(second, second_image)).max() < _SAME_VIEW)

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array
 from semseg_ros.errors import SemsegError
 from semseg_ros.frame import Ground
+from semseg_ros.geometry.transforms import up_from_pitch
 from semseg_ros.messages.cdr import SECOND
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
@@ -22,7 +23,11 @@ DISAGREEING_FRAMES = 5
 
 
 def known_ground(
-    settings: StreamSettings, poses: TransformBuffer, frame_id: str, axes: Array, stamp: int
+    settings: StreamSettings,
+    transforms: TransformBuffer,
+    frame_id: str,
+    axes: Float32Array,
+    stamp: int,
 ) -> tuple[Ground | None, str]:
     """The pose from TF or the parameters, if any, and why TF gave none.
 
@@ -31,14 +36,13 @@ def known_ground(
     reason = "base_frame is empty"
     if settings.base_frame:
         try:
-            pose = poses.lookup(settings.base_frame, frame_id, stamp)
+            pose = transforms.lookup(settings.base_frame, frame_id, stamp)
             return Ground(pose[2, :3] @ axes, pose[2, 3] + settings.base_height, "tf"), ""
         except SemsegError as error:
             reason = str(error)
     if settings.camera_pitch is None or settings.camera_height is None:
         return None, reason
-    pitch, roll = settings.camera_pitch, settings.camera_roll
-    up = [-math.cos(pitch) * math.sin(roll), -math.cos(pitch) * math.cos(roll), -math.sin(pitch)]
+    up = up_from_pitch(settings.camera_pitch, settings.camera_roll)
     return Ground(up, settings.camera_height), reason
 
 
@@ -59,12 +63,14 @@ class GroundTracker:
         if self._held is None:
             self._held = estimate if estimate.source == "floor" else None
             return estimate
-        if estimate.source != "floor" or self._doubt(estimate.height - self._held.height, stamp):
+        if estimate.source != "floor" or self._is_doubted(
+            estimate.height - self._held.height, stamp
+        ):
             return Ground(estimate.up, self._held.height, "held")
         self._held = _smoothed(self._held, estimate)
         return self._held
 
-    def _doubt(self, step: float, stamp: int) -> bool:
+    def _is_doubted(self, step: float, stamp: int) -> bool:
         if abs(step) > MAX_STEP:
             lower = step > 0
             if self._doubted_since is None or self._doubted_since[1] != lower:

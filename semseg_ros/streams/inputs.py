@@ -1,4 +1,4 @@
-"""Where incoming messages are kept until they make a capture."""
+"""Where incoming messages are kept until a colour and a depth image make a pair."""
 
 import time
 from collections.abc import Mapping
@@ -42,10 +42,11 @@ class Inputs:
         self, settings: StreamSettings, names: Mapping[str, str], diagnostics: Diagnostics
     ) -> None:
         self.names = {name: names.get(name, name) for name in topics.CAMERA}
-        self.poses = TransformBuffer(settings.tf_tolerance)
-        self._settings, self._diagnostics = settings, diagnostics
+        self.transforms = TransformBuffer(settings.tf_tolerance)
+        self._settings = settings
+        self._diagnostics = diagnostics
         self._kinds = topics.inputs(settings)
-        self._pairer: ApproximateTimeSynchronizer[Message] = ApproximateTimeSynchronizer(
+        self._synchronizer: ApproximateTimeSynchronizer[Message] = ApproximateTimeSynchronizer(
             round(settings.max_skew * SECOND)
         )
         self._unpaired = 0
@@ -59,7 +60,7 @@ class Inputs:
         }
 
     def add(self, name: str, content: Bytes) -> list[MessagePair]:
-        """The captures that a message of the input `name` completes. Bad ones are reported."""
+        """The pairs that a message of the input `name` completes. Bad ones are reported."""
         if name not in self._kinds:
             return []
         try:
@@ -69,7 +70,7 @@ class Inputs:
             if name in FILE_PARAMETERS:
                 self._add_info(name, message)
             else:
-                self.poses.add(message, static=name == topics.TF_STATIC)
+                self.transforms.add(message, static=name == topics.TF_STATIC)
         except SemsegError as error:
             self._diagnostics.problem(name, f"{self.names.get(name, name)}: {error}")
             if name in FILE_PARAMETERS:
@@ -77,8 +78,8 @@ class Inputs:
         return []
 
     def flush(self) -> list[MessagePair]:
-        """The last captures of a stream that has ended."""
-        return [MessagePair(*pair) for pair in self._pairer.flush()]
+        """The last pairs of a stream that has ended."""
+        return [MessagePair(*pair) for pair in self._synchronizer.flush()]
 
     def calibration(self, name: str) -> Calibration:
         """The one from a file, or else from the latest valid CameraInfo of the input `name`."""
@@ -90,31 +91,33 @@ class Inputs:
             )
         return self.calibrations[name]
 
-    def frame_id(self, capture: MessagePair) -> str:
+    def frame_id(self, pair: MessagePair) -> str:
         """The colour camera's frame; empty if nothing names it."""
-        messages = (capture.rgb, self._infos.get(topics.RGB_INFO), capture.depth)
+        messages = (pair.rgb, self._infos.get(topics.RGB_INFO), pair.depth)
         named = (frame_of(message) for message in messages if message is not None)
         return self._settings.optical_frame or next(filter(None, named), "")
 
-    def lags(self, capture: MessagePair) -> bool:
-        """Whether the CameraInfo or the TF that belongs to a capture may still be on its way."""
-        for name, image in ((topics.RGB_INFO, capture.rgb), (topics.DEPTH_INFO, capture.depth)):
+    def lags(self, pair: MessagePair) -> bool:
+        """Whether the CameraInfo or the TF that belongs to a pair may still be on its way."""
+        for name, image in ((topics.RGB_INFO, pair.rgb), (topics.DEPTH_INFO, pair.depth)):
             known = self.calibrations.get(name)
-            if known is None and name == topics.RGB_INFO and name in self._kinds:
-                return True
-            if known and known.width and getattr(image, "width", known.width) != known.width:
-                return True
-        frame_id = self.frame_id(capture)
+            if known is None:
+                if name == topics.RGB_INFO and name in self._kinds:
+                    return True
+            elif known.width and getattr(image, "width", known.width) != known.width:
+                return True  # The image has changed its size.
+        frame_id = self.frame_id(pair)
         targets = filter(None, (self._settings.base_frame, self._settings.map_frame))
-        return any(self.poses.lags(target, frame_id, capture.stamp) for target in targets)
+        return any(self.transforms.lags(target, frame_id, pair.stamp) for target in targets)
 
     def _add_picture(self, name: str, message: Message) -> list[MessagePair]:
         self._diagnostics.count(f"{name} received")
         if name == topics.POINTS:
             return [MessagePair(message, message)]
-        pairs = self._pairer.add(int(name == topics.DEPTH), stamp_of(message), message)
+        stream = 0 if name == topics.RGB else 1
+        pairs = self._synchronizer.add(stream, stamp_of(message), message)
         self._unpaired = 0 if pairs else self._unpaired + 1
-        skew = self._pairer.skew() / SECOND
+        skew = self._synchronizer.skew() / SECOND
         if self._unpaired > MAX_WAITING and skew > self._settings.max_skew:
             raise StreamError(
                 f"no pairs, as the newest colour and depth stamps are {skew:.2f} s apart: check "
@@ -124,7 +127,7 @@ class Inputs:
 
     def _add_info(self, name: str, info: Message) -> None:
         # Drivers repeat the same numbers with every image.
-        numbers = (each.tobytes() for each in (info.k, info.d, info.p))
+        numbers = (array.tobytes() for array in (info.k, info.d, info.p))
         sizes = (info.width, info.height, info.binning_x, info.binning_y, info.roi)
         content = (*numbers, *sizes, info.distortion_model)
         if content != self._last_info.get(name):

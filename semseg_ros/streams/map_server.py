@@ -5,11 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float64Array, UInt8Array
 from semseg_ros.common.files import user_path
 from semseg_ros.errors import SemsegError, SettingsError
+from semseg_ros.io.labelled_points import labelled_points
 from semseg_ros.messages.cdr import header, serialize
-from semseg_ros.messages.point_clouds import point_cloud, records
+from semseg_ros.messages.point_clouds import point_cloud
 from semseg_ros.scene.map.semantic_map import MAX_RANGE, SemanticMap
 from semseg_ros.scene.map_files import load_map, save_map
 from semseg_ros.scene.objects.boxes import SceneObject
@@ -25,7 +26,7 @@ class MapServer:
         self,
         settings: StreamSettings,
         classes: Sequence[str],
-        colors: Array,
+        colors: UInt8Array,
         diagnostics: Diagnostics,
     ) -> None:
         self._settings, self._diagnostics, self._lock = settings, diagnostics, Lock()
@@ -33,7 +34,7 @@ class MapServer:
         self.changed = True
         self._map = self._first_map(classes, colors)
 
-    def fuse(self, result: Segmentation, pose: Array, stamp: int) -> list[SceneObject]:
+    def fuse(self, result: Segmentation, pose: Float64Array, stamp: int) -> list[SceneObject]:
         """Add a frame taken at `pose` (4x4, map from optical). Returns all the map's objects."""
         with self._lock:
             if tuple(self._map.classes) != result.classes:
@@ -70,20 +71,20 @@ class MapServer:
         with self._lock:
             points, labels, confidence = self._map.cloud()
             colors, self.changed = self._map.colors, False
-        cloud = records(points, colors[labels], labels, confidence)
+        cloud = labelled_points(points, colors[labels], labels, confidence)
         return serialize(point_cloud(header(self._stamp, self._settings.map_frame), cloud))
 
     @property
     def _range(self) -> float:
         return min(self._settings.max_range, MAX_RANGE)
 
-    def _empty_map(self, classes: Sequence[str], colors: Array) -> SemanticMap:
+    def _empty_map(self, classes: Sequence[str], colors: UInt8Array) -> SemanticMap:
         frame_id, voxel_size = self._settings.map_frame, self._settings.map_voxel
         return SemanticMap(
             classes, colors, frame_id=frame_id, voxel_size=voxel_size, max_range=self._range
         )
 
-    def _first_map(self, classes: Sequence[str], colors: Array) -> SemanticMap:
+    def _first_map(self, classes: Sequence[str], colors: UInt8Array) -> SemanticMap:
         path, frame_id = self._settings.load_map, self._settings.map_frame
         if not path:
             return self._empty_map(classes, colors)

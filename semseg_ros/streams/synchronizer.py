@@ -37,10 +37,10 @@ class ApproximateTimeSynchronizer(Generic[Item]):
         self._max_skew = max_skew
         self._streams: tuple[_Stream[Item], _Stream[Item]] = (_Stream(), _Stream())
 
-    def add(self, stream: int, stamp: int, item: Item) -> list[tuple[Item, Item]]:
-        """The pairs that this item completes, oldest first."""
-        self._streams[stream].add(stamp, item)
-        first, second = (each.waiting for each in self._streams)
+    def add(self, index: int, stamp: int, item: Item) -> list[tuple[Item, Item]]:
+        """The pairs that this item of the stream `index` completes, oldest first."""
+        self._streams[index].add(stamp, item)
+        first, second = (stream.waiting for stream in self._streams)
         if first and second and 0 in (first[-1][0], second[-1][0]):
             pair = first[-1][1], second[-1][1]
             first.clear()
@@ -54,21 +54,26 @@ class ApproximateTimeSynchronizer(Generic[Item]):
 
     def skew(self) -> int:
         """How far the newest stamps of the two streams are apart; 0 until both have one."""
-        first, second = (each.stamps for each in self._streams)
+        first, second = (stream.stamps for stream in self._streams)
         return abs(first[-1] - second[-1]) if first and second else 0
 
     def _pairs(self, *, ended: bool) -> list[tuple[Item, Item]]:
         pairs = []
-        first, second = (each.waiting for each in self._streams)
+        first, second = (stream.waiting for stream in self._streams)
         while first and second:
-            early, late = sorted(self._streams, key=lambda each: each.waiting[0][0])
+            early, late = sorted(self._streams, key=lambda stream: stream.waiting[0][0])
             target = late.waiting[0][0]
             gap = target - early.waiting[0][0]
+            too_far = gap > self._max_skew
             if len(early.waiting) > 1:
-                if gap > self._max_skew or abs(target - early.waiting[1][0]) < gap:
+                next_is_nearer = abs(target - early.waiting[1][0]) < gap
+                if too_far or next_is_nearer:
                     early.waiting.popleft()
                     continue
-            elif gap > self._max_skew or (not ended and 2 * gap > (early.period() or 2 * gap)):
-                break
+            else:
+                period = early.period()
+                next_will_be_nearer = not ended and period is not None and gap > period / 2
+                if too_far or next_will_be_nearer:
+                    break
             pairs.append((first.popleft()[1], second.popleft()[1]))
         return pairs

@@ -1,19 +1,20 @@
 """The TF tree over time."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float64Array
 from semseg_ros.errors import StreamError
 from semseg_ros.geometry.transforms import pose_matrix
 from semseg_ros.messages.cdr import SECOND, Message, frame_of, stamp_of
 from semseg_ros.messages.geometry_msgs import pose_values
 
+TOLERANCE = 0.25  # s that a transform may be older or newer than the stamp asked for
 MEMORY = 10 * SECOND
 TIME_JUMP = SECOND // 2  # A stamp this far behind the last one is a new start, not a late message.
 MAX_SAMPLES = 2000  # for each frame
@@ -31,15 +32,17 @@ class _Edge:
     poses: list[Sequence[float]] = field(default_factory=list)
 
     def add(self, stamp: int, pose: Sequence[float]) -> None:
-        if self.static or (self.stamps and stamp < self.stamps[-1] - TIME_JUMP):
+        jumped_back = self.stamps and stamp < self.stamps[-1] - TIME_JUMP
+        if self.static or jumped_back:
             del self.stamps[:], self.poses[:]
-        place = bisect_left(self.stamps, stamp)
-        end = place + (self.stamps[place : place + 1] == [stamp])
-        self.stamps[place:end], self.poses[place:end] = [stamp], [pose]
+        # A sample of the same stamp is replaced.
+        place = slice(bisect_left(self.stamps, stamp), bisect_right(self.stamps, stamp))
+        self.stamps[place] = [stamp]
+        self.poses[place] = [pose]
         old = max(bisect_left(self.stamps, stamp - MEMORY), len(self.stamps) - MAX_SAMPLES)
         del self.stamps[:old], self.poses[:old]
 
-    def at(self, stamp: int, tolerance: int) -> Array:
+    def at(self, stamp: int, tolerance: int) -> Float64Array:
         if self.static or stamp == 0:
             return pose_matrix(self.poses[-1])
         nearest = min(max(stamp, self.stamps[0]), self.stamps[-1])
@@ -65,61 +68,69 @@ class TransformBuffer:
     serves. A stamp of 0 asks for the latest.
     """
 
-    def __init__(self, tolerance: float = 0.25) -> None:
+    def __init__(self, tolerance: float = TOLERANCE) -> None:
         self._tolerance = round(tolerance * SECOND)
-        self._joints: dict[str, _Edge] = {}
+        self._edges: dict[str, _Edge] = {}
         self._lock = Lock()
 
     def add(self, message: Message, *, static: bool = False) -> None:
         """Store the sound transforms of a TFMessage, then raise if there was another."""
         problem = None
         with self._lock:
-            for each in message.transforms:
-                name, parent = each.child_frame_id.lstrip("/"), frame_of(each)
-                pose, joint = pose_values(each.transform), self._joints.get(name)
-                if not (math.hypot(*pose[:3]) < 1e9 and abs(math.hypot(*pose[3:]) - 1) < 0.1):
+            for stamped in message.transforms:
+                name, parent = stamped.child_frame_id.lstrip("/"), frame_of(stamped)
+                pose, edge = pose_values(stamped.transform), self._edges.get(name)
+                if not _is_sound(pose):
                     problem = f"TF from {parent} to {name} is {pose}: it needs a unit quaternion"
-                elif joint is None and len(self._joints) >= MAX_FRAMES:
+                elif edge is None and len(self._edges) >= MAX_FRAMES:
                     problem = f"TF has over {MAX_FRAMES} frames: {name} is ignored"
                 else:
-                    if joint is None or (joint.parent, joint.static) != (parent, static):
-                        joint = self._joints[name] = _Edge(name, parent, static)
-                    joint.add(stamp_of(each), pose)
+                    if edge is None or (edge.parent, edge.static) != (parent, static):
+                        edge = self._edges[name] = _Edge(name, parent, static)
+                    edge.add(stamp_of(stamped), pose)
         if problem:
             raise StreamError(problem)
 
-    def lookup(self, target: str, source: str, stamp: int) -> Array:
+    def lookup(self, target: str, source: str, stamp: int) -> Float64Array:
         """The 4x4 matrix that takes points from `source` to `target`."""
         with self._lock:
             path = self._path(target, source)
             if path is None:
                 raise StreamError(f"TF does not connect {source!r} to {target!r}")
-            poses = [np.eye(4), np.eye(4)]
-            for side, joints in enumerate(path):
-                for joint in joints:
-                    poses[side] = joint.at(stamp, self._tolerance) @ poses[side]
-        return np.linalg.solve(poses[0], poses[1])
+            target_in_ancestor, source_in_ancestor = (self._chain(edges, stamp) for edges in path)
+        return np.asarray(np.linalg.solve(target_in_ancestor, source_in_ancestor))
 
     def lags(self, target: str, source: str, stamp: int) -> bool:
         """Whether a transform that the lookup would be better for is about to arrive."""
         with self._lock:
             up, down = self._path(target, source) or ([], [])
             return any(
-                not joint.static and 0 < stamp - joint.stamps[-1] <= self._tolerance
-                for joint in up + down
+                not edge.static and 0 < stamp - edge.stamps[-1] <= self._tolerance
+                for edge in up + down
             )
 
+    def _chain(self, edges: list[_Edge], stamp: int) -> Float64Array:
+        pose = np.eye(4)
+        for edge in edges:
+            pose = edge.at(stamp, self._tolerance) @ pose
+        return pose
+
     def _path(self, target: str, source: str) -> tuple[list[_Edge], list[_Edge]] | None:
-        """The joints from each frame up to their nearest common ancestor."""
+        """The edges from each frame up to their nearest common ancestor."""
         above_target, above_source = self._ancestors(target), self._ancestors(source)
         common = next((name for name in above_source if name in above_target), None)
         if common is None:
             return None
         up, down = (names[: names.index(common)] for names in (above_target, above_source))
-        return [self._joints[name] for name in up], [self._joints[name] for name in down]
+        return [self._edges[name] for name in up], [self._edges[name] for name in down]
 
     def _ancestors(self, name: str) -> list[str]:
         names = [name]
-        while name in self._joints and (name := self._joints[name].parent) not in names:
+        while name in self._edges and (name := self._edges[name].parent) not in names:
             names.append(name)
         return names
+
+
+def _is_sound(pose: Sequence[float]) -> bool:
+    """Whether the position is finite, and the quaternion of about unit length."""
+    return math.hypot(*pose[:3]) < 1e9 and abs(math.hypot(*pose[3:]) - 1) < 0.1

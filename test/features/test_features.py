@@ -1,13 +1,13 @@
 import cv2
 import numpy as np
 import pytest
-from support.scenes import VGA, plain, plane_depth
+from support.scenes import VGA, plain, plane_depth, rendered_features
 
 from semseg_ros import Camera, Frame, Ground
 from semseg_ros.features import layout, pairwise, texture, unary
 from semseg_ros.features.appearance import Patches
-from semseg_ros.features.context import class_context, context_names, smoothed_beliefs
-from semseg_ros.features.extraction import GROUPS, FrontEndSettings, extract_features
+from semseg_ros.features.context import class_context, context_names, neighbor_vote
+from semseg_ros.features.extraction import FEATURE_GROUPS
 from semseg_ros.features.offset import box_means
 from semseg_ros.features.region_statistics import RegionStatistics
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
@@ -161,34 +161,34 @@ def test_patches_skip_a_margin_without_depth_and_stay_in_place(margin, first):
 
 
 def test_smoothing_mends_a_stray_segment_and_changes_only_those_that_touch_it():
-    description = extract_features(rendering.Room().render().frame, FrontEndSettings(), 1.3)
-    segments = description.segments
+    segments = rendered_features().segments
     means, edges = segments.means, segments.edges
     links = np.bincount(edges[:, :2].ravel(), edges[:, 2].repeat(2), segments.count)
     stray = (links / means[:, -1]).argmax()
-    description.beliefs = np.tile(np.float32([0.9, 0.1]), (segments.count, 1))
-    description.beliefs[stray] = 0.4, 0.6
-    result = smoothed_beliefs(description)
+    probabilities = np.tile(np.float32([0.9, 0.1]), (segments.count, 1))
+    probabilities[stray] = 0.4, 0.6
+    result = neighbor_vote(segments, probabilities)
     assert not result.argmax(axis=1).any()
     touching = edges[(edges[:, :2] == stray).any(axis=1), :2]
     assert set(np.flatnonzero(result[:, 1] > 0.10001)) == set(touching.ravel())
 
 
-def test_class_context_is_a_weighted_mean_of_beliefs():
-    settings = FrontEndSettings(segments={"parents": [{}]})
-    description = extract_features(rendering.Room().render().frame, settings, 1.3)
-    segments, own = description.segments, 60
-    beliefs = np.random.default_rng(0).dirichlet([1, 1, 1], segments.count).astype(np.float32)
-    rows = class_context(description, beliefs)[own].reshape(-1, 3) ** 2
+def test_class_context_is_a_weighted_mean_of_probabilities():
+    features = rendered_features(parents=[{}])
+    segments, own = features.segments, 60
+    probabilities = np.random.default_rng(0).dirichlet([1, 1, 1], segments.count).astype(np.float32)
+    rows = class_context(features, probabilities)[own].reshape(-1, 3) ** 2
     context = dict(zip(context_names(2), rows, strict=True))
-    offsets, sizes = description.centers - description.centers[own], segments.means[:, -1]
+    offsets, sizes = features.centers - features.centers[own], segments.means[:, -1]
     weights = {
         "frame": 1,
         "parent 1": segments.levels[:, 1] == segments.levels[own, 1],
         "within 0.8 m": np.maximum(1 - np.square(offsets).sum(axis=1) / 0.64, 0),
     }
     for name, weight in weights.items():
-        assert context[name] == pytest.approx(np.average(beliefs, 0, weight * sizes), abs=1e-3)
+        assert context[name] == pytest.approx(
+            np.average(probabilities, 0, weight * sizes), abs=1e-3
+        )
 
 
 @pytest.mark.parametrize(
@@ -196,12 +196,10 @@ def test_class_context_is_a_weighted_mean_of_beliefs():
     [
         (["spectral", "tilt", "height", "centroid", "colour"], 14),
         (["colour", "tilt", "height", "box"], 18),
-        (list(GROUPS), 129),
+        (list(FEATURE_GROUPS), 129),
     ],
 )
 def test_feature_counts(groups, count):
-    description = extract_features(
-        rendering.Room().render().frame, FrontEndSettings(features=groups), 1.3
-    )
-    assert description.features.shape[1] == len(description.names) == count
-    assert np.isfinite(description.features).all()
+    features = rendered_features(groups)
+    assert features.values.shape[1] == len(features.names) == count
+    assert np.isfinite(features.values).all()

@@ -14,7 +14,9 @@ def truth():
 
 @pytest.fixture
 def path(tmp_path, truth):
-    write_labelled_cloud(tmp_path / "a.pcd", truth)
+    write_labelled_cloud(
+        tmp_path / "a.pcd", truth.points, truth.labels, truth.confidence, truth.colors
+    )
     return tmp_path / "a.pcd"
 
 

@@ -2,12 +2,20 @@ from queue import Queue
 from threading import Event
 
 from semseg_ros.node.worker import Worker
+from semseg_ros.streams.ordered_pool import Step
+
+
+def started(steps, at_once=1, on_error=print):
+    worker = Worker(
+        steps, max_rate=lambda: 0, at_once=lambda: at_once, threads=4, on_error=on_error
+    )
+    worker.start()
+    return worker
 
 
 def test_a_busy_worker_takes_only_the_newest_item_next():
     taken, release = Queue(), Event()
-    worker = Worker(lambda item, *_: (taken.put(item), release.wait(10)), lambda: 0)
-    worker.start()
+    worker = started([Step(lambda item: (taken.put(item), release.wait(10)))])
     worker.offer(0)
     first = taken.get(timeout=10)
     replaced = [worker.offer(item) for item in (1, 2, 3)]
@@ -20,17 +28,13 @@ def test_a_busy_worker_takes_only_the_newest_item_next():
 def test_items_that_overlap_finish_in_order_even_if_one_gives_up():
     begun, finished, release = Queue(), [], Event()
 
-    def work(item, first, last):
-        with first:
-            begun.put(item)
+    def work(item):
+        begun.put(item)
         if item == 0:
             release.wait(10)
-        if item != 1:
-            with last:
-                finished.append(item)
+        return None if item == 1 else item
 
-    worker = Worker(work, lambda: 0, lambda: 3, threads=4)
-    worker.start()
+    worker = started([Step(work), Step(finished.append, in_order=True)], at_once=3)
     for item in range(3):
         worker.offer(item)
         assert begun.get(timeout=10) == item
@@ -41,3 +45,13 @@ def test_items_that_overlap_finish_in_order_even_if_one_gives_up():
     assert begun.get(timeout=10) == 4
     worker.stop()
     assert finished == [0, 2, 4]
+
+
+def test_a_failure_is_reported_and_the_next_item_is_taken():
+    heard = Queue()
+    worker = started([Step(lambda item: heard.put(1 / item))], on_error=heard.put)
+    worker.offer(0)
+    assert "ZeroDivisionError" in heard.get(timeout=10)
+    worker.offer(2)
+    assert heard.get(timeout=10) == 0.5
+    worker.stop()

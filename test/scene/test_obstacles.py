@@ -5,11 +5,12 @@ from semseg_ros import Ground
 from semseg_ros.scene.obstacles import find_obstacles
 
 CLASSES = ("Floor", "ceiling", "object")
+RULES = {"free_classes": ("floor", "ceiling"), "clearance": 0.08, "robot_height": 2.0}
 
 
 def is_marked(height, label, source="tf", classes=CLASSES):
     point, labels = np.array([[0, 1 - height, 2]], np.float32), np.array([label], np.uint8)
-    return find_obstacles(point, labels, Ground((0, -1, 0), 1, source), classes)[0]
+    return find_obstacles(point, labels, Ground((0, -1, 0), 1, source), classes, **RULES)[0]
 
 
 def test_floor_and_ceiling_are_left_out():

@@ -79,7 +79,9 @@ def test_the_cloud_opens_with_its_points_and_colours(open3d):
 
 def test_a_cloud_is_still_written_in_that_layout(tmp_path):
     truth = Room().render(size=(48, 36)).truth()
-    write_labelled_cloud(tmp_path / "cloud.pcd", truth)
+    write_labelled_cloud(
+        tmp_path / "cloud.pcd", truth.points, truth.labels, truth.confidence, truth.colors
+    )
     old_header, old = (STORED / "cloud.pcd").read_bytes().split(b"DATA binary\n")
     new_header, new = (tmp_path / "cloud.pcd").read_bytes().split(b"DATA binary\n")
     assert new_header == old_header

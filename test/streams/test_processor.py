@@ -40,7 +40,7 @@ from semseg_ros.streams.config.topics import (
     TF,
     TF_STATIC,
 )
-from semseg_ros.streams.processor import load_segmenter
+from semseg_ros.streams.model_choice import load_segmenter
 
 DEPTH_CAMERA, BASELINE = Camera(230, 230, 150, 125), shift(-0.05)
 

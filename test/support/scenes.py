@@ -4,8 +4,12 @@ import numpy as np
 from support.rooms import random_room
 
 from semseg_ros import Camera, Frame
+from semseg_ros.features.extraction import extract_features
+from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.io.image_files import read_color, read_depth, write_image
 from semseg_ros.render.palette import NYU13
+from semseg_ros.render.room import Room
+from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
 
 VGA = Camera(525, 525, 319.5, 239.5)
 RECORDINGS = {
@@ -29,6 +33,13 @@ def recording(data, name):
     rgb, depth, scale = RECORDINGS[name]
     folder = data / "sensors"
     return Frame(read_color(folder / rgb), read_depth(folder / depth, scale), VGA)
+
+
+def rendered_features(groups=("colour", "tilt", "height", "box"), **segment_settings):
+    view = Room().render()
+    voxels = build_voxel_graph(view.frame)
+    segments = build_segments(voxels, SegmentSettings(**segment_settings))
+    return extract_features(voxels, segments, view.ground, groups, with_pairs=True)
 
 
 def write_dataset(folder, frames=12, test=3):

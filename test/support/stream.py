@@ -18,7 +18,7 @@ def _segmenter(threads):
 
 
 class Stream:
-    """A Labeller that takes and gives messages."""
+    """A StreamProcessor that takes and gives messages."""
 
     def __init__(self, names=None, **parameters):
         self.settings = StreamSettings.parse({"threads": 1, **parameters}, "test")
@@ -32,11 +32,11 @@ class Stream:
         """The outputs of the frame that these messages complete; None if there is none."""
         self.outputs = None
         for name, message in messages.items():
-            for capture in self.processor.inputs.add(name, as_bytes(message)):
-                shot = self.processor.decode(capture)
-                self.outputs = shot and self.processor.segment(shot)
-                if self.outputs:
-                    self.processor.record(shot, self.outputs)
+            for pair in self.processor.inputs.add(name, as_bytes(message)):
+                item = self.processor.decode(pair)
+                for step in self.processor.steps:
+                    item = item and step.function(item)
+                self.outputs = item and self.processor.record(item)
         return self.outputs
 
     def read(self, topic=topics.CLOUD):

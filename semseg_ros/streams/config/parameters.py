@@ -1,6 +1,7 @@
 """The node's parameters, which `semseg bag` takes too."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
@@ -137,15 +138,20 @@ class StreamSettings(Settings):
         return self
 
 
-def expand_dotted_names(parameters: dict[str, Any]) -> dict[str, Any]:
+def resolve_settings(
+    *, suggested: Mapping[str, Any], given: Mapping[str, Any], fixed: Mapping[str, Any]
+) -> StreamSettings:
+    """What the user has `given` replaces what a bag suggests, but not what its topics dictate."""
+    return StreamSettings.parse(expand_dotted_names({**suggested, **given, **fixed}), "parameters")
+
+
+def expand_dotted_names(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """ROS's dotted names, such as `class_groups.static`, as the mappings that they stand for."""
     values: dict[str, Any] = {}
     for name, value in parameters.items():
         if name.startswith("class_groups."):
-            values["class_groups"] = {
-                **values.get("class_groups", {}),
-                name.split(".", 1)[1]: value,
-            }
+            group = name.removeprefix("class_groups.")
+            values["class_groups"] = {**values.get("class_groups", {}), group: value}
         else:
             values[name] = value
     return values

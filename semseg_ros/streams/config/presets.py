@@ -1,5 +1,6 @@
 """Camera presets and parameter files."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,15 @@ def read_preset(camera: str) -> Preset:
     return Preset(preset["topics"], preset.get("parameters", {}))
 
 
+def user_parameters(
+    *, camera: str | None, params_file: Path | None, overrides: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A preset's parameters, replaced by a file's, replaced by single ones."""
+    from_preset = read_preset(camera).parameters if camera else {}
+    from_file = read_parameters(params_file) if params_file else {}
+    return {**from_preset, **from_file, **overrides}
+
+
 def read_parameters(path: Path) -> dict[str, Any]:
     """The node's parameters in a ROS parameter file, in any namespace, or in a plain mapping."""
     content = parse_yaml(read_text(path), path)
@@ -43,8 +53,12 @@ def read_parameters(path: Path) -> dict[str, Any]:
 
 
 def _sections(content: dict[str, Any], node: str, depth: int) -> list[tuple[str, dict[str, Any]]]:
+    """Each node's name and parameters, down to `depth` namespaces."""
     if "ros__parameters" in content:
         values = content["ros__parameters"]
         return [(node, values if isinstance(values, dict) else {})]
-    children = [(key, each) for key, each in content.items() if depth and isinstance(each, dict)]
-    return [found for key, each in children for found in _sections(each, str(key), depth - 1)]
+    sections = []
+    for name, child in content.items():
+        if depth and isinstance(child, dict):
+            sections += _sections(child, str(name), depth - 1)
+    return sections

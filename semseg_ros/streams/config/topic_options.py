@@ -1,16 +1,15 @@
-"""The options that name a camera's topics, in `semseg bag`, a replay and a launch.
-
-This module imports nothing heavy: `--help` and ROS's own interpreter both load it.
-"""
+"""The options that name a camera's topics, in `semseg bag`, a replay and a launch."""
 
 import argparse
 
+from semseg_ros.streams.config import topics
+
 OPTIONS = {
-    "rgb/image_raw": "rgb",
-    "depth/image_raw": "depth",
-    "rgb/camera_info": "camera_info",
-    "depth/camera_info": "depth_camera_info",
-    "points": "points",
+    topics.RGB: "rgb",
+    topics.DEPTH: "depth",
+    topics.RGB_INFO: "camera_info",
+    topics.DEPTH_INFO: "depth_camera_info",
+    topics.POINTS: "points",
 }
 
 

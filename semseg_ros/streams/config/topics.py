@@ -1,12 +1,19 @@
 """The relative names and the types of what comes in and goes out."""
 
-from semseg_ros.streams.config.parameters import StreamSettings
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # The launch file imports this module, in a Python that has no pydantic.
+    from semseg_ros.streams.config.parameters import StreamSettings
 
 RGB, DEPTH, POINTS = "rgb/image_raw", "depth/image_raw", "points"
 RGB_INFO, DEPTH_INFO = "rgb/camera_info", "depth/camera_info"
 TF, TF_STATIC = "/tf", "/tf_static"
 CAMERA = (RGB, DEPTH, RGB_INFO, DEPTH_INFO, POINTS)
 PICTURES = (RGB, DEPTH, POINTS)
+INFO_OF = {RGB: RGB_INFO, DEPTH: DEPTH_INFO}
+TRANSPORT_PARAMETERS = {RGB: "rgb_transport", DEPTH: "depth_transport"}
 
 CLOUD, OBSTACLES, MAP = "semantic_cloud", "semantic_obstacles", "semantic_map"
 LABELS, CONFIDENCE, OVERLAY = "semantic_labels", "semantic_confidence", "semantic_overlay"
@@ -35,7 +42,7 @@ def inputs(settings: StreamSettings) -> dict[str, str]:
 
 def suffix(name: str, settings: StreamSettings) -> str:
     """What image_transport appends to an input's name."""
-    transport = {RGB: settings.rgb_transport, DEPTH: settings.depth_transport}.get(name, "raw")
+    transport = getattr(settings, TRANSPORT_PARAMETERS[name]) if name in INFO_OF else "raw"
     return "" if transport == "raw" else f"/{transport}"
 
 

@@ -1,0 +1,34 @@
+"""Running every kernel of a stream once, so that the first frame is as quick as the rest."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from semseg_ros.common.jit import announce_compiling
+from semseg_ros.frame import Ground
+from semseg_ros.geometry.registration import register_depth
+from semseg_ros.geometry.transforms import SAME_AXES, up_from_pitch
+from semseg_ros.scene.map import SemanticMap
+from semseg_ros.scene.segmentation import Segmentation
+from semseg_ros.segmenter import Segmenter, warm_up_frame
+from semseg_ros.streams.config import topics
+from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.outputs import Outputs
+
+
+def warm_up(settings: StreamSettings, segmenter: Segmenter, say: Callable[[str], object]) -> None:
+    """If the kernels must be compiled first, `say` is told so."""
+    frame = warm_up_frame()
+    with announce_compiling(say):
+        segmenter.warm_up()
+        size = frame.depth.shape[1], frame.depth.shape[0]
+        register_depth(frame.depth, frame.camera, frame.camera, size, np.eye(4))
+
+        # Calling it all a table makes sure that there is an object to find.
+        ground, labels = Ground(up_from_pitch(0), 1), np.zeros(frame.depth.shape, np.uint8)
+        result = Segmentation.from_labels(frame, ground, ["table"], segmenter.colors[:1], labels)
+        outputs = Outputs(settings, result, stamp=0, frame_id="", axes=SAME_AXES)
+        for topic in topics.outputs(settings).keys() - topics.LATCHED:
+            outputs.pack(topic)
+        if settings.map_frame:
+            SemanticMap(result.classes, result.colors, max_megabytes=1).fuse(result, np.eye(4))
