@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array
 from semseg_ros.common.jit import kernel
 from semseg_ros.common.settings import Settings
 from semseg_ros.features.backbone import Backbone
@@ -16,7 +16,6 @@ from semseg_ros.frame import Frame
 from semseg_ros.geometry.depth_filter import CELL, RADIUS
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.hierarchy import Segments
-from semseg_ros.segments.regions import COUNT
 
 MAX_MARGIN = 0.1  # The share of each side of the photo that may be left out for want of depth.
 
@@ -42,81 +41,78 @@ class AppearanceSettings(Settings):
 class Patches:
     """The backbone's features, and the spans of the photo's height and width that they cover."""
 
-    features: Array  # float32 rows x columns x A
+    features: Float32Array  # rows x columns x A
     spans: tuple[tuple[float, float], ...]  # From 0 to 1.
 
     @classmethod
     def of(cls, frame: Frame, backbone: Backbone) -> Patches:
-        """Registered depth seldom fills the photo, and patches are best spent where it does."""
+        """Run the backbone on the part of the photo that has depth, which is seldom all of it."""
         depth = frame.depth[::CELL, ::CELL]
-        spans = _span(depth.max(axis=1) > 0), _span(depth.max(axis=0) > 0)
-        rows, columns = (
-            slice(round(first * pixels), round(last * pixels))
-            for (first, last), pixels in zip(spans, frame.depth.shape, strict=True)
-        )
-        return cls(backbone.features(frame.rgb[rows, columns]), spans)
+        top, bottom = _measured_span(depth.max(axis=1) > 0)
+        left, right = _measured_span(depth.max(axis=0) > 0)
+        height, width = frame.depth.shape
+        rows = slice(round(top * height), round(bottom * height))
+        columns = slice(round(left * width), round(right * width))
+        features = backbone.features(frame.rgb[rows, columns])
+        return cls(features=features, spans=((top, bottom), (left, right)))
 
-    def along(self, axes: Array) -> Patches:
+    def along(self, axes: Float32Array) -> Patches:
         """The features' components along the columns of `axes`."""
-        components = self.features.reshape(-1, len(axes)) @ axes
-        return Patches(components.reshape(*self.features.shape[:2], -1), self.spans)
+        rows, columns, channels = self.features.shape
+        components = self.features.reshape(-1, channels) @ axes
+        return Patches(features=components.reshape(rows, columns, -1), spans=self.spans)
 
-    def pool(self, voxels: VoxelGraph, segments: Segments) -> Array:
-        """float32 SxA: the mean over each segment of the interpolated features."""
+    def pool(self, voxels: VoxelGraph, segments: Segments) -> Float32Array:
+        """SxA: the mean over each segment of the bilinearly interpolated features."""
         of_cell = segments.of_voxel.reshape(voxels.shape)
-        return _pool(self.features, *self._places(voxels), of_cell, segments.count)
+        ys, xs = self._coordinates(voxels, axis=0), self._coordinates(voxels, axis=1)
+        return _pool(self.features, ys, xs, of_cell, segments.count)
 
-    def interpolate(self, values: Array, voxels: VoxelGraph) -> Array:
-        """From float32 PxK values of the patches to GxK values of the voxel grid's cells."""
-        down, across = (
-            np.maximum(1 - np.abs(places[:, None] - np.arange(count, dtype=np.float32)), 0)
-            for places, count in zip(self._places(voxels), self.features.shape[:2], strict=True)
-        )
-        rows = down @ values.reshape(len(self.features), -1)
-        return (across @ rows.reshape(len(down), -1, values.shape[1])).reshape(-1, values.shape[1])
+    def interpolate(self, values: Float32Array, voxels: VoxelGraph) -> Float32Array:
+        """From PxK values of the patches to GxK values of the voxel grid's cells, bilinearly."""
+        patch_rows, patch_columns, _ = self.features.shape
+        channels = values.shape[1]
+        by_row = self._weights(voxels, axis=0) @ values.reshape(patch_rows, -1)
+        by_cell = self._weights(voxels, axis=1) @ by_row.reshape(-1, patch_columns, channels)
+        return by_cell.reshape(-1, channels)
 
-    def _places(self, voxels: VoxelGraph) -> tuple[Array, Array]:
-        """Where the grid's rows, and its columns, lie among the patches."""
+    def _coordinates(self, voxels: VoxelGraph, axis: int) -> Float32Array:
+        """Where the grid's rows (axis 0) or columns (axis 1) lie, counted in patches."""
+        first, last = self.spans[axis]
+        cells, patches = voxels.shape[axis], self.features.shape[axis]
+        in_photo = (np.arange(cells, dtype=np.float32) + 0.5 - RADIUS) / (cells - 2 * RADIUS)
+        in_patches = (in_photo - first) * (patches / (last - first)) - 0.5
+        return np.clip(in_patches, 0, patches - 1)
 
-        def places(axis: int) -> Array:
-            (first, last), cells = self.spans[axis], voxels.shape[axis]
-            shares = (np.arange(cells, dtype=np.float32) + 0.5 - RADIUS) / (cells - 2 * RADIUS)
-            count = self.features.shape[axis]
-            return np.clip((shares - first) * (count / (last - first)) - 0.5, 0, count - 1)
-
-        return places(0), places(1)
-
-
-def over_regions(appearance: Array, segments: Segments) -> Array:
-    """From each segment's appearance (float32 SxA) to each region's (RxA)."""
-    sizes = segments.means[:, COUNT].copy()
-    return _region_means(appearance, sizes, segments.levels, segments.regions)
+    def _weights(self, voxels: VoxelGraph, axis: int) -> Float32Array:
+        """Cells x patches: the weights of linear interpolation along an axis."""
+        patches = np.arange(self.features.shape[axis], dtype=np.float32)
+        distances = np.abs(self._coordinates(voxels, axis)[:, None] - patches)
+        return np.maximum(1 - distances, 0)
 
 
-@kernel
-def _region_means(values: Array, sizes: Array, levels: Array, regions: int) -> Array:
-    totals = np.zeros(regions, np.float32)
-    for s in range(len(levels)):
-        for region in levels[s]:
-            totals[region] += sizes[s]
-    means = np.zeros((regions, values.shape[1]), np.float32)
-    for s in range(len(levels)):
-        for region in levels[s]:
-            share = sizes[s] / totals[region]
-            for k in range(values.shape[1]):
-                means[region, k] += share * values[s, k]
-    return means
+def over_regions(appearance: Float32Array, segments: Segments) -> Float32Array:
+    """From each segment's appearance (SxA) to each region's (RxA), weighted by size."""
+    sizes = segments.sizes[:, None]
+    means = segments.region_sums(appearance * sizes)
+    means /= segments.region_sums(sizes)
+    return means.astype(np.float32)
 
 
-def _span(measured: Array) -> tuple[float, float]:
-    before, after = (int(line.argmax()) / len(line) for line in (measured, measured[::-1]))
-    return min(before, MAX_MARGIN), 1 - min(after, MAX_MARGIN)
+def _measured_span(measured: BoolArray) -> tuple[float, float]:
+    """From the first true entry to the last, as shares of the length."""
+    margin_before = int(measured.argmax()) / len(measured)
+    margin_after = int(measured[::-1].argmax()) / len(measured)
+    return min(margin_before, MAX_MARGIN), 1 - min(margin_after, MAX_MARGIN)
 
 
 @kernel
-def _pool(patches: Array, ys: Array, xs: Array, of_cell: Array, count: int) -> Array:
-    rows, columns, width = patches.shape
-    # One spare row and column take the zero weights at the far edges.
+def _pool(
+    patches: Float32Array, ys: Float32Array, xs: Float32Array, of_cell: Int32Array, count: int
+) -> Float32Array:
+    rows, columns, channels = patches.shape
+    # Add up each patch's weight in each segment first, so that its features are read only once
+    # for a segment. One spare row and column take the zero weights at the far edges.
     weights = np.zeros((count, rows + 1, columns + 1), np.float32)
     sizes = np.zeros(count, np.float32)
     for v in range(len(of_cell)):
@@ -124,18 +120,18 @@ def _pool(patches: Array, ys: Array, xs: Array, of_cell: Array, count: int) -> A
             s = of_cell[v, u]
             if s >= 0:
                 row, column = int(ys[v]), int(xs[u])
-                low, far = ys[v] - row, xs[u] - column
-                weights[s, row, column] += (1 - low) * (1 - far)
-                weights[s, row, column + 1] += (1 - low) * far
-                weights[s, row + 1, column] += low * (1 - far)
-                weights[s, row + 1, column + 1] += low * far
+                dy, dx = ys[v] - row, xs[u] - column
+                weights[s, row, column] += (1 - dy) * (1 - dx)
+                weights[s, row, column + 1] += (1 - dy) * dx
+                weights[s, row + 1, column] += dy * (1 - dx)
+                weights[s, row + 1, column + 1] += dy * dx
                 sizes[s] += 1
-    pooled = np.zeros((count, width), np.float32)
+    pooled = np.zeros((count, channels), np.float32)
     for s in range(count):
         for row in range(rows):
             for column in range(columns):
                 if weights[s, row, column] > 0:
                     share = weights[s, row, column] / sizes[s]
-                    for k in range(width):
+                    for k in range(channels):
                         pooled[s, k] += share * patches[row, column, k]
     return pooled

@@ -1,12 +1,22 @@
 """Features of a region by itself: the thesis's tables 3.1 and 4.1, and a few more of their kind.
 
-Sizes are on a log scale. A forest does not care, and a head learns faster.
+Sizes are on a log scale. That makes no difference to a forest, and the MLP learns faster.
 """
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
-from semseg_ros.features.region_statistics import DIRECTIONS, Features, RegionStatistics
+from semseg_ros.common.array_types import FloatArray
+from semseg_ros.features.region_statistics import Features, RegionStatistics
+
+# Each is added before taking a logarithm, so that differences far below it count for little.
+_COMPACTNESS_OFFSET = 1e-6  # m2
+_SPREAD_OFFSET = 1e-5  # m2
+_SIDE_OFFSET = 0.02  # m
+_RANGE_OFFSET = 0.3  # m
+_COSINE_OFFSET = 0.003
+
+_MIN_RESULTANT = 1e-3  # Keeps the tilt deviation finite where normals cancel out.
+_MIN_RANGE = 1e-3  # m
 
 
 def color(regions: RegionStatistics) -> Features:
@@ -15,11 +25,9 @@ def color(regions: RegionStatistics) -> Features:
 
 def tilt(regions: RegionStatistics) -> Features:
     """The angle between the normals and up, by directional statistics (equations 3.1, 3.2)."""
-    length = np.clip(np.hypot(regions.normal[2], regions.tilt_sine), 1e-3, 1)
-    return {
-        "tilt": np.arctan2(regions.tilt_sine, regions.normal[2]),
-        "tilt deviation": np.sqrt(-2 * np.log(length)),
-    }
+    sine, cosine = regions.tilt_sine, regions.normal[2]
+    resultant = np.clip(np.hypot(cosine, sine), _MIN_RESULTANT, 1)
+    return {"tilt": np.arctan2(sine, cosine), "tilt deviation": np.sqrt(-2 * np.log(resultant))}
 
 
 def height(regions: RegionStatistics) -> Features:
@@ -32,55 +40,63 @@ def centroid(regions: RegionStatistics) -> Features:
 
 def spectral(regions: RegionStatistics) -> Features:
     """Equation 3.3."""
-    least, middle, most = regions.eigenvalues
+    smallest, middle, largest = regions.eigenvalues
     return {
-        "compactness": _log(least, 1e-6),
-        "planarity": _log(middle - least, 1e-5),
-        "linearity": _log(most - middle, 1e-5),
+        "compactness": _log(smallest, _COMPACTNESS_OFFSET),
+        "planarity": _log(middle - smallest, _SPREAD_OFFSET),
+        "linearity": _log(largest - middle, _SPREAD_OFFSET),
     }
 
 
 def box(regions: RegionStatistics) -> Features:
-    """The upright box with the smallest footprint."""
-    along, across = regions.extents[: DIRECTIONS // 2], regions.extents[DIRECTIONS // 2 :]
-    best = (along * across).argmin(axis=0), np.arange(along.shape[1])
-    length = _log(np.maximum(along[best], across[best]), 0.02)
-    depth = _log(np.minimum(along[best], across[best]), 0.02)
-    rise = _log(regions.top - regions.bottom, 0.02)
+    """The upright box with the smallest footprint (section 4.3.1).
+
+    On the log scale, the ratios of its sides are differences and its areas are sums.
+    """
+    # The second half of the directions is square to the first.
+    along, across = regions.extents.reshape(2, -1, regions.segments.regions)
+    best_direction = (along * across).argmin(axis=0)
+    columns = np.arange(regions.segments.regions)
+    sides = along[best_direction, columns], across[best_direction, columns]
+    length = _log(np.maximum(*sides), _SIDE_OFFSET)
+    depth = _log(np.minimum(*sides), _SIDE_OFFSET)
+    box_height = _log(regions.top - regions.bottom, _SIDE_OFFSET)
     return {
         "box length": length,
         "box depth": depth,
-        "box height": rise,
+        "box height": box_height,
         "horizontal elongation": length - depth,
-        "vertical elongation": rise - length,
-        "thickness": depth - rise,
-        "vertical area": length + rise,
+        "vertical elongation": box_height - length,
+        "thickness": depth - box_height,
+        "vertical area": length + box_height,
         "horizontal area": length + depth,
     }
 
 
 def surface(regions: RegionStatistics) -> Features:
-    coherence = np.linalg.norm(regions.normal, axis=0)
-    towards = -(regions.facing[:2] * regions.center[:2]).sum(axis=0) / (regions.range + 1e-3)
+    coherence = np.linalg.norm(regions.normal, axis=0)  # 1 where all normals agree.
+    outward = (regions.facing[:2] * regions.center[:2]).sum(axis=0)
     return {
         "area": np.log(regions.area),
-        "range": _log(regions.range, 0.3),
-        "normal spread": _log(np.abs(1 - coherence), 0.003),
-        "wall alignment": _log(np.abs(1 - regions.alignment), 0.003),
+        "range": _log(regions.range, _RANGE_OFFSET),
+        "normal spread": _log(1 - coherence, _COSINE_OFFSET),
+        "wall alignment": _log(1 - regions.alignment, _COSINE_OFFSET),
         "facing up": regions.facing[2],
-        "facing the camera": towards,
+        "facing the camera": -outward / (regions.range + _MIN_RANGE),
     }
 
 
 def relative_color(regions: RegionStatistics) -> Features:
     """Colour against the frame's, which cancels exposure and white balance."""
-    own = slice(regions.segments.count)
-    usual = regions.lab[:, own] @ regions.size[own] / regions.size[own].sum()
+    segment_count = regions.segments.count  # The first regions are the segments themselves.
+    sizes = regions.size[:segment_count]
+    frame_mean = regions.lab[:, :segment_count] @ sizes / sizes.sum()
+    _, green_red, blue_yellow = regions.lab
     return {
-        "relative Lab": regions.lab - usual[:, None],
-        "chroma": np.log1p(np.hypot(regions.lab[1], regions.lab[2])),
+        "relative Lab": regions.lab - frame_mean[:, None],
+        "chroma": np.log1p(np.hypot(green_red, blue_yellow)),
     }
 
 
-def _log(size: Array, smallest: float) -> Array:
-    return np.log(np.abs(size) + smallest)
+def _log(size: FloatArray, offset: float) -> FloatArray:
+    return np.log(np.abs(size) + offset)

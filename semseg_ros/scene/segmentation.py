@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Int32Array, UInt8Array
 from semseg_ros.common.jit import kernel
 from semseg_ros.frame import UNLABELLED, Frame, Ground
-from semseg_ros.scene.objects.boxes import SceneObject, find_objects
+from semseg_ros.scene.argmax import most_probable
+from semseg_ros.scene.objects.boxes import find_objects
 from semseg_ros.scene.objects.samples import PixelSamples
+from semseg_ros.scene.objects.scene_object import SceneObject
 
 
 class Segmentation:
@@ -31,9 +33,10 @@ class Segmentation:
         frame: Frame,
         ground: Ground,
         classes: Sequence[str],
-        colors: Array,
-        rows: Array,
-        table: Array,
+        colors: UInt8Array,
+        rows: Int32Array,
+        table: Float32Array,
+        timings: Mapping[str, float] | None = None,
     ) -> None:
         self.frame = frame
         self.ground = ground
@@ -41,31 +44,38 @@ class Segmentation:
         self.colors = colors
         self.rows = rows
         self.table = table
-        self.timings: dict[str, float] = {}
-        self.labels, self.confidence = _most_probable(rows, table)
+        self.timings = dict(timings or {})
+        self.labels, self.confidence = _label_pixels(rows, table)
 
     @classmethod
     def from_labels(
-        cls, frame: Frame, ground: Ground, classes: Sequence[str], colors: Array, labels: Array
+        cls,
+        frame: Frame,
+        ground: Ground,
+        classes: Sequence[str],
+        colors: UInt8Array,
+        labels: UInt8Array,
     ) -> Segmentation:
         """A result that is certain of the given uint8 HxW labels, such as ground truth."""
         rows = np.where(labels < len(classes), labels.astype(np.int32), np.int32(-1))
-        return cls(frame, ground, classes, colors, rows, np.eye(len(classes), dtype=np.float32))
+        table = np.eye(len(classes), dtype=np.float32)
+        return cls(frame, ground, classes, colors, rows=rows, table=table)
 
     @cached_property
-    def probabilities(self) -> Array:
+    def probabilities(self) -> Float32Array:
         """float32 HxWxC; all 0 where unlabelled."""
-        return np.pad(self.table, ((0, 1), (0, 0)))[self.rows]
+        padded = np.pad(self.table, ((0, 1), (0, 0)))  # Row -1 is then all zeros.
+        return padded[self.rows]
 
     @cached_property
-    def points(self) -> Array:
+    def points(self) -> Float32Array:
         """float32 HxWx3 measured positions in the optical frame; NaN in holes."""
         return self.frame.points()
 
     @cached_property
     def samples(self) -> PixelSamples:
         """The thinned grid of pixels that objects and the map share."""
-        return PixelSamples.of(self)
+        return PixelSamples.of(self.frame, self.ground, self.labels, self.confidence)
 
     def objects(self) -> list[SceneObject]:
         """The object instances in view, in the optical frame."""
@@ -73,22 +83,23 @@ class Segmentation:
 
     @cached_property
     def _objects(self) -> list[SceneObject]:
-        return find_objects(self)
+        return find_objects(self.samples, self.classes, self.ground.height)
 
 
 @kernel
-def _most_probable(rows: Array, table: Array) -> tuple[Array, Array]:
-    # Entry 0 serves the unlabelled pixels.
-    best = np.full(len(table) + 1, UNLABELLED, np.uint8)
-    probability = np.zeros(len(table) + 1, np.float32)
+def _label_pixels(rows: Int32Array, table: Float32Array) -> tuple[UInt8Array, Float32Array]:
+    # These are shifted by one entry, so that entry 0 serves the unlabelled pixels.
+    row_labels = np.full(len(table) + 1, UNLABELLED, np.uint8)
+    row_confidence = np.zeros(len(table) + 1, np.float32)
     for row in range(len(table)):
-        for label in range(table.shape[1]):
-            if table[row, label] > probability[row + 1]:
-                best[row + 1], probability[row + 1] = label, table[row, label]
+        label = most_probable(table, row, table.shape[1])
+        if table[row, label] > 0:
+            row_labels[row + 1] = label
+            row_confidence[row + 1] = table[row, label]
     labels = np.empty(rows.shape, np.uint8)
     confidence = np.empty(rows.shape, np.float32)
     for v in range(rows.shape[0]):
         for u in range(rows.shape[1]):
             entry = np.uint32(rows[v, u] + 1)
-            labels[v, u], confidence[v, u] = best[entry], probability[entry]
+            labels[v, u], confidence[v, u] = row_labels[entry], row_confidence[entry]
     return labels, confidence

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Array, Float32Array
+from semseg_ros.common.array_types import Float32Array, Float64Array, FloatArray, Int32Array
+from semseg_ros.common.jit import kernel
 from semseg_ros.common.settings import Settings
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.merging import MergeSettings, merge_segments
@@ -26,15 +27,17 @@ class SegmentSettings(Settings):
 
 @dataclass(frozen=True)
 class Segments:
-    of_voxel: Array  # int32 G, -1 for none.
-    means: Array  # Sx10, see `segment_means`.
-    edges: Array  # Ex3, see `touching_pairs`.
-    # int32 SxL: a segment's region at each level. Level 0 is the segment itself, and all levels
+    """S segments over the G cells of a voxel graph, in R regions on L levels."""
+
+    of_voxel: Int32Array  # G, -1 for none.
+    means: Float32Array  # Sx10, see `segment_means`.
+    edges: Int32Array  # Ex3, see `touching_pairs`.
+    # SxL: a segment's region at each level. Level 0 is the segment itself, and all levels
     # share one numbering, so a feature is computed for all regions at once.
-    levels: Array
+    levels: Int32Array
     regions: int
-    patch_means: Array  # Px10: the supervoxels before merging, which outline their segment.
-    patch_segments: Array  # int32 P
+    patch_means: Float32Array  # Px10: the supervoxels before merging, which outline their segment.
+    patch_segments: Int32Array  # P
 
     @property
     def count(self) -> int:
@@ -50,44 +53,92 @@ class Segments:
         """The number of voxels in each segment."""
         return self.means[:, COUNT]
 
+    def region_sums(self, values: FloatArray) -> Float64Array:
+        """From SxK values of the segments to their RxK sums over each region."""
+        return _region_sums(np.ascontiguousarray(values, np.float64), self.levels, self.regions)
+
+    def region_maxima(self, values: Float32Array) -> Float32Array:
+        """From SxK values of the segments to their RxK maxima over each region."""
+        return _region_maxima(values, self.levels, self.regions)
+
 
 def build_segments(voxels: VoxelGraph, settings: SegmentSettings) -> Segments:
-    """Oversegment the voxel graph, merge if asked to, and find each segment's parents."""
+    """Oversegment the voxels, merge if asked to, and find parents (thesis, sections 3.1, 4.2)."""
+    of_voxel, count = _oversegment(voxels, settings)
+    means, edges = _means_and_edges(of_voxel, count, voxels)
+    patch_means = means
+    patch_segments = np.arange(count, dtype=np.int32)
+    if settings.merge:
+        patch_segments, count = merge_segments(means, edges, settings.merge)
+        of_voxel = _renumbered(of_voxel, patch_segments)
+        means, edges = _means_and_edges(of_voxel, count, voxels)
 
-    def summarize(segments: Array, count: int) -> tuple[Array, Array]:
-        return (
-            segment_means(segments, count, voxels.points, voxels.normals, voxels.lab),
-            touching_pairs(segments, count, voxels.right, voxels.down, voxels.width),
-        )
+    levels = [np.arange(count, dtype=np.int32)]
+    region_count = count
+    for parent_settings in settings.parents:
+        parents, parent_count = merge_segments(means, edges, parent_settings)
+        levels.append(parents + np.int32(region_count))
+        region_count += parent_count
+    return Segments(
+        of_voxel=of_voxel,
+        means=means,
+        edges=edges,
+        levels=np.column_stack(levels),
+        regions=region_count,
+        patch_means=patch_means,
+        patch_segments=patch_segments,
+    )
 
+
+def _oversegment(voxels: VoxelGraph, settings: SegmentSettings) -> tuple[Int32Array, int]:
     if settings.slic:
         of_voxel, count = superpixels(voxels, settings.slic)
     else:
         of_voxel, count = supervoxels(voxels, settings.supervoxels)
     if count > MAX_SEGMENTS:
-        of_voxel, count = _largest(of_voxel, count), MAX_SEGMENTS
-    elif np.count_nonzero(of_voxel >= 0) < MIN_SURFACE:
-        of_voxel, count = np.full_like(of_voxel, -1), 0
-    means, edges = summarize(of_voxel, count)
-    patch_means, patch_segments = means, np.arange(count, dtype=np.int32)
-    if settings.merge:
-        patch_segments, count = merge_segments(means, edges, settings.merge)
-        of_voxel = np.append(patch_segments, np.int32(-1)).take(of_voxel)
-        means, edges = summarize(of_voxel, count)
-
-    levels, regions = [np.arange(count, dtype=np.int32)], count
-    for parent in settings.parents:
-        merged, added = merge_segments(means, edges, parent)
-        levels.append(merged + np.int32(regions))
-        regions += added
-    return Segments(
-        of_voxel, means, edges, np.column_stack(levels), regions, patch_means, patch_segments
-    )
+        return _keep_largest(of_voxel, count), MAX_SEGMENTS
+    if np.count_nonzero(of_voxel >= 0) < MIN_SURFACE:
+        return np.full_like(of_voxel, -1), 0
+    return of_voxel, count
 
 
-def _largest(of_voxel: Array, count: int) -> Array:
-    """Keep the MAX_SEGMENTS largest segments. The others become specks."""
+def _means_and_edges(
+    of_voxel: Int32Array, count: int, voxels: VoxelGraph
+) -> tuple[Float32Array, Int32Array]:
+    means = segment_means(of_voxel, count, voxels.points, voxels.normals, voxels.lab)
+    edges = touching_pairs(of_voxel, count, voxels.right, voxels.down, voxels.width)
+    return means, edges
+
+
+def _keep_largest(of_voxel: Int32Array, count: int) -> Int32Array:
+    """Keep the MAX_SEGMENTS largest segments. The others become outliers."""
     sizes = np.bincount(of_voxel[of_voxel >= 0], minlength=count)
-    numbers = np.full(count + 1, -1, np.int32)
-    numbers[np.argsort(-sizes, kind="stable")[:MAX_SEGMENTS]] = np.arange(MAX_SEGMENTS)
-    return numbers[of_voxel]
+    largest = np.argsort(-sizes, kind="stable")[:MAX_SEGMENTS]
+    numbers = np.full(count, -1, np.int32)
+    numbers[largest] = np.arange(MAX_SEGMENTS)
+    return _renumbered(of_voxel, numbers)
+
+
+def _renumbered(of_voxel: Int32Array, numbers: Int32Array) -> Int32Array:
+    # Voxels in no segment index the appended entry, so they stay at -1.
+    return np.append(numbers, np.int32(-1)).take(of_voxel)
+
+
+@kernel
+def _region_sums(values: Float64Array, levels: Int32Array, regions: int) -> Float64Array:
+    sums = np.zeros((regions, values.shape[1]))
+    for s in range(len(levels)):
+        for region in levels[s]:
+            for k in range(values.shape[1]):
+                sums[region, k] += values[s, k]
+    return sums
+
+
+@kernel
+def _region_maxima(values: Float32Array, levels: Int32Array, regions: int) -> Float32Array:
+    maxima = np.full((regions, values.shape[1]), -np.inf, np.float32)
+    for s in range(len(levels)):
+        for region in levels[s]:
+            for k in range(values.shape[1]):
+                maxima[region, k] = max(maxima[region, k], values[s, k])
+    return maxima

@@ -5,18 +5,28 @@ A segmentation is an int32 array over the grid: each voxel's segment, or -1.
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Int32Array, UInt8Array
 from semseg_ros.common.jit import kernel
+from semseg_ros.geometry.voxel_graph import VoxelGraph
+from semseg_ros.segments.connected_components import label_components
 
-MIN_VOXELS = 4  # Smaller islands are mostly flying pixels.
-# The columns of `segment_means`.
+MIN_VOXELS = 4  # Smaller islands are outliers, mostly flying pixels.
+# The columns of `segment_means`. The first three span three columns each.
 POINT, NORMAL, LAB, COUNT = 0, 3, 6, 9
+# The columns of `touching_pairs`.
+FIRST, SECOND, LINKS = 0, 1, 2
+
+_ADOPTION_SWEEPS = 4
+_ADOPTION_RADIUS = 2  # Cells, which the grid's empty margin must cover.
+_DISTANCE_PENALTY = 0.003  # 1/m. Of two neighbours at an outlier's depth, the closer one wins.
 
 
 @kernel
-def segment_means(segments: Array, count: int, points: Array, normals: Array, lab: Array) -> Array:
-    """float32 Sx10: the mean point, normal (not of unit length) and colour, and the voxel count."""
-    means = np.zeros((count, 10), np.float32)
+def segment_means(
+    segments: Int32Array, count: int, points: Float32Array, normals: Float32Array, lab: Float32Array
+) -> Float32Array:
+    """Sx10: the mean point, normal (not of unit length) and colour, and the voxel count."""
+    means = np.zeros((count, COUNT + 1), np.float32)
     for i in range(segments.size):
         s = segments[i]
         if s >= 0:
@@ -31,93 +41,64 @@ def segment_means(segments: Array, count: int, points: Array, normals: Array, la
     return means
 
 
-@kernel
-def connected_parts(
-    groups: Array, inverse_depth: Array, right: Array, down: Array, width: int
-) -> tuple[Array, int]:
-    """Split each group of voxels (-1 is a group too) into connected segments, without specks."""
-    # Label runs along rows, joining a run to those above it that it touches.
-    runs = np.full(groups.size, -1, np.int32)
-    parents, sizes = np.empty(groups.size, np.int32), np.zeros(groups.size, np.int32)
-    count = 0
-    for i in range(width, groups.size):
-        if inverse_depth[i] == 0:
-            continue
-        if right[i - 1] and groups[i - 1] == groups[i]:
-            runs[i] = runs[i - 1]
-        else:
-            runs[i], parents[count] = count, count
-            count += 1
-        sizes[runs[i]] += 1
-        if down[i - width] and groups[i - width] == groups[i]:
-            a, b = find_root(parents, runs[i]), find_root(parents, runs[i - width])
-            parents[max(a, b)] = min(a, b)
-    for run in range(count - 1, -1, -1):
-        if parents[run] != run:
-            sizes[parents[run]] += sizes[run]
-    numbers = np.full(count, -1, np.int32)
-    kept = 0
-    for run in range(count):
-        if parents[run] != run:
-            numbers[run] = numbers[parents[run]]
-        elif sizes[run] >= MIN_VOXELS:
-            numbers[run] = kept
-            kept += 1
-    for i in range(runs.size):
-        if runs[i] >= 0:
-            runs[i] = numbers[runs[i]]
-    return runs, kept
+def connected_segments(groups: Int32Array, voxels: VoxelGraph) -> tuple[Int32Array, int]:
+    """Split each group of voxels (-1 is a group too) into connected segments, without outliers."""
+    width = voxels.width
+    joins_left, joins_above = np.zeros((2, groups.size), np.bool_)
+    np.logical_and(voxels.right[:-1], groups[:-1] == groups[1:], out=joins_left[1:])
+    np.logical_and(voxels.down[:-width], groups[:-width] == groups[width:], out=joins_above[width:])
+    return label_components(voxels.inverse_depth != 0, joins_left, joins_above, width, MIN_VOXELS)
 
 
 @kernel
-def find_root(parents: Array, item: int) -> int:
-    """The representative of an item's set, in a union-find forest."""
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
-
-
-@kernel
-def touching_pairs(segments: Array, count: int, right: Array, down: Array, width: int) -> Array:
-    """int32 Ex3: two segments with adjacent voxels, and the number of links between them."""
+def touching_pairs(
+    segments: Int32Array, count: int, right: UInt8Array, down: UInt8Array, width: int
+) -> Int32Array:
+    """Ex3: two segments with adjacent voxels, the lower first, and the number of their links."""
     edges = np.empty((2 * segments.size, 3), np.int32)
-    latest, earlier = np.full(count, -1, np.int32), np.empty(len(edges), np.int32)
-    total = 0
+    # The edges of each first segment form a linked list.
+    heads = np.full(count, -1, np.int32)
+    next_edge = np.empty(len(edges), np.int32)
+    edge_count = 0
     for i in range(segments.size - width):
         for j, linked in ((i + 1, right[i]), (i + width, down[i])):
-            a, b = min(segments[i], segments[j]), max(segments[i], segments[j])
-            if a != b and a >= 0 and linked:
-                edge = latest[a]
-                while edge >= 0 and edges[edge, 1] != b:
-                    edge = earlier[edge]
+            first, second = min(segments[i], segments[j]), max(segments[i], segments[j])
+            if first != second and first >= 0 and linked:
+                edge = heads[first]
+                while edge >= 0 and edges[edge, SECOND] != second:
+                    edge = next_edge[edge]
                 if edge < 0:
-                    edge = total
-                    total += 1
-                    edges[edge, 0], edges[edge, 1], edges[edge, 2] = a, b, 0
-                    earlier[edge], latest[a] = latest[a], edge
-                edges[edge, 2] += 1
-    return edges[:total].copy()
+                    edge = edge_count
+                    edge_count += 1
+                    edges[edge, FIRST], edges[edge, SECOND] = first, second
+                    edges[edge, LINKS] = 0
+                    next_edge[edge] = heads[first]
+                    heads[first] = edge
+                edges[edge, LINKS] += 1
+    return edges[:edge_count].copy()
 
 
 @kernel
-def adopt_outliers(segments: Array, inverse_depth: Array, width: int) -> Array:
+def adopt_outliers(segments: Int32Array, inverse_depth: Float32Array, width: int) -> Int32Array:
     """Give each voxel outside all segments the segment beside it that is closest in depth."""
     adopted = segments.copy()
-    waiting = np.empty(segments.size, np.int32)
+    outliers = np.empty(segments.size, np.int32)
     count = 0
     for i in range(segments.size):
         if segments[i] < 0 and inverse_depth[i] > 0:
-            waiting[count] = i
+            outliers[count] = i
             count += 1
-    for sweep in range(4):
+    for sweep in range(_ADOPTION_SWEEPS):
+        backward = sweep % 2  # Sweeps alternate, so that segments spread both ways.
         for k in range(count):
-            i = waiting[count - 1 - k if sweep % 2 else k]
-            least = np.inf
-            for dv in range(-2, 3):
-                for du in range(-2, 3):
+            i = outliers[count - 1 - k if backward else k]
+            lowest_cost = np.inf
+            for dv in range(-_ADOPTION_RADIUS, _ADOPTION_RADIUS + 1):
+                for du in range(-_ADOPTION_RADIUS, _ADOPTION_RADIUS + 1):
                     j = i + dv * width + du
-                    gap = (abs(inverse_depth[j] - inverse_depth[i]) + 0.003) * (abs(dv) + abs(du))
-                    if adopted[j] >= 0 and gap < least:
-                        least, adopted[i] = gap, adopted[j]
+                    depth_step = abs(inverse_depth[j] - inverse_depth[i])
+                    cost = (depth_step + _DISTANCE_PENALTY) * (abs(dv) + abs(du))
+                    if adopted[j] >= 0 and cost < lowest_cost:
+                        lowest_cost = cost
+                        adopted[i] = adopted[j]
     return adopted

@@ -3,11 +3,14 @@
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Int32Array
 from semseg_ros.common.jit import kernel
 from semseg_ros.common.settings import Settings
 from semseg_ros.geometry.voxel_graph import VoxelGraph
-from semseg_ros.segments.regions import connected_parts
+from semseg_ros.segments.regions import connected_segments
+
+# The columns of the cluster centres. The colour spans three.
+_LAB, _ROW, _COLUMN, _COUNT = 0, 3, 4, 5
 
 
 class SlicSettings(Settings):
@@ -16,46 +19,63 @@ class SlicSettings(Settings):
     iterations: int = Field(default=4, ge=1, le=20)
 
 
-def superpixels(voxels: VoxelGraph, settings: SlicSettings) -> tuple[Array, int]:
-    """Each voxel's superpixel (int32 G, -1 for none), and their number. None spans a depth edge."""
+def superpixels(voxels: VoxelGraph, settings: SlicSettings) -> tuple[Int32Array, int]:
+    """Each voxel's superpixel (-1 for none), and their count. None spans a depth edge."""
     lab = voxels.lab.reshape(*voxels.shape, 3)
-    groups = _cluster(lab, settings.spacing, settings.compactness, settings.iterations)
-    return connected_parts(
-        groups.reshape(-1), voxels.inverse_depth, voxels.right, voxels.down, voxels.width
-    )
+    clusters, count = _square_clusters(voxels.shape, settings.spacing)
+    position_weight = (settings.compactness / settings.spacing) ** 2
+    for _ in range(settings.iterations):
+        centers = _cluster_centers(lab, clusters, count)
+        _assign_cells(lab, centers, settings.spacing, position_weight, clusters)
+    return connected_segments(clusters.reshape(-1), voxels)
+
+
+def _square_clusters(shape: tuple[int, int], spacing: int) -> tuple[Int32Array, int]:
+    rows, columns = (np.arange(cells, dtype=np.int32) // spacing for cells in shape)
+    per_row = columns[-1] + 1
+    clusters = rows[:, None] * per_row + columns
+    return clusters, int(clusters[-1, -1]) + 1
 
 
 @kernel
-def _cluster(lab: Array, spacing: int, compactness: float, iterations: int) -> Array:
-    rows, columns = lab.shape[:2]
-    per_row = (columns - 1) // spacing + 1
-    count = ((rows - 1) // spacing + 1) * per_row
-    owner = np.empty((rows, columns), np.int32)
-    for v in range(rows):
-        for u in range(columns):
-            owner[v, u] = v // spacing * per_row + u // spacing
-    weight = (compactness / spacing) ** 2
-    for _ in range(iterations):
-        sums = np.zeros((count, 6), np.float32)
-        for v in range(rows):
-            for u in range(columns):
-                for k, value in enumerate((lab[v, u, 0], lab[v, u, 1], lab[v, u, 2])):
-                    sums[owner[v, u], k] += value
-                sums[owner[v, u], 3] += v
-                sums[owner[v, u], 4] += u
-                sums[owner[v, u], 5] += 1
-        least = np.full((rows, columns), np.inf, np.float32)
-        for s in range(count):
-            if sums[s, 5] == 0:
-                continue
-            for k in range(5):
-                sums[s, k] /= sums[s, 5]
-            row, column = int(sums[s, 3]), int(sums[s, 4])
-            for v in range(max(row - spacing, 0), min(row + spacing + 1, rows)):
-                for u in range(max(column - spacing, 0), min(column + spacing + 1, columns)):
-                    cost = weight * ((v - sums[s, 3]) ** 2 + (u - sums[s, 4]) ** 2)
-                    for k in range(3):
-                        cost += (lab[v, u, k] - sums[s, k]) ** 2
-                    if cost < least[v, u]:
-                        least[v, u], owner[v, u] = cost, s
-    return owner
+def _cluster_centers(lab: Float32Array, clusters: Int32Array, count: int) -> Float32Array:
+    centers = np.zeros((count, _COUNT + 1), np.float32)
+    for v in range(clusters.shape[0]):
+        for u in range(clusters.shape[1]):
+            s = clusters[v, u]
+            for channel in range(3):
+                centers[s, _LAB + channel] += lab[v, u, channel]
+            centers[s, _ROW] += v
+            centers[s, _COLUMN] += u
+            centers[s, _COUNT] += 1
+    for s in range(count):
+        if centers[s, _COUNT] > 0:
+            for column in range(_COUNT):
+                centers[s, column] /= centers[s, _COUNT]
+    return centers
+
+
+@kernel
+def _assign_cells(
+    lab: Float32Array,
+    centers: Float32Array,
+    spacing: int,
+    position_weight: float,
+    clusters: Int32Array,
+) -> None:
+    """Move each cell to the most similar centre within one spacing of it."""
+    rows, columns = clusters.shape
+    lowest_cost = np.full((rows, columns), np.inf, np.float32)
+    for s in range(len(centers)):
+        if centers[s, _COUNT] == 0:
+            continue
+        row, column = int(centers[s, _ROW]), int(centers[s, _COLUMN])
+        for v in range(max(row - spacing, 0), min(row + spacing + 1, rows)):
+            for u in range(max(column - spacing, 0), min(column + spacing + 1, columns)):
+                squared = (v - centers[s, _ROW]) ** 2 + (u - centers[s, _COLUMN]) ** 2
+                cost = position_weight * squared
+                for channel in range(3):
+                    cost += (lab[v, u, channel] - centers[s, _LAB + channel]) ** 2
+                if cost < lowest_cost[v, u]:
+                    lowest_cost[v, u] = cost
+                    clusters[v, u] = s

@@ -1,17 +1,40 @@
-"""Voxel cloud connectivity segmentation (VCCS): seeded in 3D, grown along adjacency."""
+"""Voxel cloud connectivity segmentation (VCCS; thesis, section 3.1).
+
+Supervoxels are seeded on a grid in 3D and grow along the links of the voxel graph.
+"""
 
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Int32Array, UInt8Array
 from semseg_ros.common.jit import inline, kernel
 from semseg_ros.common.settings import Settings
 from semseg_ros.geometry.spatial_hash import number_cells
 from semseg_ros.geometry.voxel_graph import VoxelGraph
-from semseg_ros.segments.regions import COUNT, LAB, NORMAL, POINT, connected_parts, segment_means
+from semseg_ros.segments.regions import (
+    COUNT,
+    LAB,
+    NORMAL,
+    POINT,
+    connected_segments,
+    segment_means,
+)
 
 MIN_SEED_VOXELS = 10
-BUCKETS = 256  # Costs are sorted to 1/128, which makes the queue a plain array.
+_LAB_RANGE = 100  # From black to white.
+_MIN_CENTER_DEPTH = 0.1  # m
+_LOG_DEPTH_SCALE = 0.5  # A projective seed cell is twice as deep as it is wide.
+
+# A centre has the POINT, NORMAL and LAB columns of `segment_means`, and then the weights that the
+# thesis calls w_g, w_n and w_c.
+_DISTANCE_WEIGHT, _NORMAL_WEIGHT, _COLOR_WEIGHT, _CENTER_COLUMNS = range(COUNT, COUNT + 4)
+
+# Costs are rounded down to buckets, which makes the priority queue a plain array of stacks.
+_BUCKETS = 256
+_BUCKETS_PER_COST = 128
+_VOXEL, _BELOW = 0, 1  # The columns of a queue entry: its voxel, and the next entry in its stack.
+_ENTRIES_PER_VOXEL = 5  # At most one as a seed, and one from each neighbour.
+_SETTLED = -1  # In place of the bucket of a voxel that has left the queue.
 
 
 class SupervoxelSettings(Settings):
@@ -23,114 +46,161 @@ class SupervoxelSettings(Settings):
     refinements: int = Field(default=1, ge=0, le=5)
 
 
-def supervoxels(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Array, int]:
-    """Each voxel's supervoxel (int32 G, -1 for none), and their number. Each one is connected."""
+def supervoxels(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Int32Array, int]:
+    """Each voxel's supervoxel (-1 for none), and their count. Each one is connected."""
     surface = (voxels.points, voxels.normals, voxels.lab)
-    graph = (voxels.right, voxels.down, voxels.width)
-    weights = np.array([settings.distance, settings.normal, settings.colour / 100], np.float32)
-    weights[0] /= settings.seed_size
+    links = (voxels.right, voxels.down, voxels.width)
     groups, count = _seed_cells(voxels, settings)
     for _ in range(1 + settings.refinements):
-        centers = segment_means(groups, count, *surface)
-        groups = _grow(groups, centers, *surface, *graph, weights, settings.projective)
-    # What no seed reached becomes supervoxels of its own.
-    return connected_parts(groups, voxels.inverse_depth, *graph)
+        means = segment_means(groups, count, *surface)
+        centers = _centers(means, settings)
+        seeds = _choose_seeds(groups, means, centers, *surface, *links)
+        groups = _grow(seeds, centers, *surface, *links)
+    # Voxels that no seed reached form supervoxels of their own.
+    return connected_segments(groups, voxels)
 
 
-def _seed_cells(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Array, int]:
+def _seed_cells(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Int32Array, int]:
+    """Group the voxels by their cell in the seed grid."""
     occupied = voxels.occupied()
     positions = voxels.points.take(occupied, 0)
     if settings.projective:
         inverse_depth = voxels.inverse_depth.take(occupied)
         positions[:, 0] *= inverse_depth
         positions[:, 1] *= inverse_depth
-        positions[:, 2] = 0.5 * np.log(inverse_depth)
+        positions[:, 2] = _LOG_DEPTH_SCALE * np.log(inverse_depth)
+    cells, count = number_cells(positions, settings.seed_size)
     groups = np.full(voxels.inverse_depth.size, -1, np.int32)
-    groups[occupied], count = number_cells(positions, settings.seed_size)
+    groups[occupied] = cells
     return groups, count
 
 
+def _centers(means: Float32Array, settings: SupervoxelSettings) -> Float32Array:
+    centers = np.empty((len(means), _CENTER_COLUMNS), np.float32)
+    centers[:, :COUNT] = means[:, :COUNT]
+    centers[:, _DISTANCE_WEIGHT] = np.float32(settings.distance) / np.float32(settings.seed_size)
+    centers[:, _NORMAL_WEIGHT] = settings.normal
+    centers[:, _COLOR_WEIGHT] = settings.colour / _LAB_RANGE
+    if settings.projective:  # Distances then count as angles.
+        centers[:, _DISTANCE_WEIGHT] /= np.maximum(means[:, POINT + 2], _MIN_CENTER_DEPTH)
+    _normalize_normals(centers)
+    return centers
+
+
+@kernel(allocates=False)
+def _normalize_normals(centers: Float32Array) -> None:
+    for s in range(len(centers)):
+        x, y, z = centers[s, NORMAL], centers[s, NORMAL + 1], centers[s, NORMAL + 2]
+        length = np.sqrt(x**2 + y**2 + z**2) + 1e-6
+        for axis in range(3):
+            centers[s, NORMAL + axis] /= length
+
+
 @inline
-def _cost(centers: Array, s: int, points: Array, normals: Array, lab: Array, i: int) -> float:
-    """How unlike centre s voxel i is. The centre's weights stand in its last three columns."""
-    distance = alignment = colour = np.float32(0)
+def _cost(
+    centers: Float32Array,
+    s: int,
+    points: Float32Array,
+    normals: Float32Array,
+    lab: Float32Array,
+    i: int,
+) -> float:
+    """How much voxel i differs from centre s, in position, normal and colour."""
+    distance_squared = cosine = color_squared = np.float32(0)
     for axis in range(3):
-        offset, shade = (
-            points[i, axis] - centers[s, POINT + axis],
-            lab[i, axis] - centers[s, LAB + axis],
-        )
-        distance += offset * offset
-        colour += shade * shade
-        alignment += normals[i, axis] * centers[s, NORMAL + axis]
+        offset = points[i, axis] - centers[s, POINT + axis]
+        color_step = lab[i, axis] - centers[s, LAB + axis]
+        distance_squared += offset * offset
+        color_squared += color_step * color_step
+        cosine += normals[i, axis] * centers[s, NORMAL + axis]
     return (
-        centers[s, COUNT] * np.sqrt(distance)
-        + centers[s, COUNT + 1] * (np.float32(1) - abs(alignment))
-        + centers[s, COUNT + 2] * np.sqrt(colour)
+        centers[s, _DISTANCE_WEIGHT] * np.sqrt(distance_squared)
+        + centers[s, _NORMAL_WEIGHT] * (np.float32(1) - abs(cosine))
+        + centers[s, _COLOR_WEIGHT] * np.sqrt(color_squared)
     )
 
 
 @kernel
-def _grow(
-    groups: Array,
-    means: Array,
-    points: Array,
-    normals: Array,
-    lab: Array,
-    right: Array,
-    down: Array,
+def _choose_seeds(
+    groups: Int32Array,
+    means: Float32Array,
+    centers: Float32Array,
+    points: Float32Array,
+    normals: Float32Array,
+    lab: Float32Array,
+    right: UInt8Array,
+    down: UInt8Array,
     width: int,
-    weights: Array,
-    projective: bool,
-) -> Array:
-    """Regrow each group from its most typical voxel, always taking the cheapest voxel next."""
-    centers = np.empty((len(means), COUNT + 3), np.float32)
-    for s in range(len(means)):
-        length = np.sqrt(means[s, 3] ** 2 + means[s, 4] ** 2 + means[s, 5] ** 2) + 1e-6
-        for column in range(COUNT):
-            centers[s, column] = means[s, column] / (length if NORMAL <= column < LAB else 1)
-        for k in range(3):
-            centers[s, COUNT + k] = weights[k]
-        if projective:
-            centers[s, COUNT] /= max(means[s, POINT + 2], 0.1)
-
-    seeds, least = np.full(len(means), -1, np.int32), np.full(len(means), np.inf, np.float32)
+) -> Int32Array:
+    """The linked voxel that is most like each group's centre. Small groups get -1."""
+    seeds = np.full(len(means), -1, np.int32)
+    lowest_cost = np.full(len(means), np.inf, np.float32)
     for i in range(groups.size - width):
         s = groups[i]
         if s >= 0 and right[i] and down[i] and means[s, COUNT] >= MIN_SEED_VOXELS:
             cost = _cost(centers, s, points, normals, lab, i)
-            if cost < least[s]:
-                seeds[s], least[s] = i, cost
+            if cost < lowest_cost[s]:
+                lowest_cost[s] = cost
+                seeds[s] = i
+    return seeds
 
-    # A stack of offers for each cost. `offered` is a voxel's best offer, or -1 once it is taken.
-    owner, offered = np.full(groups.size, -1, np.int32), np.full(groups.size, BUCKETS, np.int32)
-    tops, offers = np.full(BUCKETS, -1, np.int32), np.empty((5 * groups.size, 2), np.int32)
-    count = 0
+
+@inline
+def _push(entries: Int32Array, tops: Int32Array, entry: int, voxel: int, bucket: int) -> None:
+    entries[entry, _VOXEL] = voxel
+    entries[entry, _BELOW] = tops[bucket]
+    tops[bucket] = entry
+
+
+@kernel
+def _grow(
+    seeds: Int32Array,
+    centers: Float32Array,
+    points: Float32Array,
+    normals: Float32Array,
+    lab: Float32Array,
+    right: UInt8Array,
+    down: UInt8Array,
+    width: int,
+) -> Int32Array:
+    """Grow all groups from their seeds at once, always settling the cheapest voxel next."""
+    groups = np.full(len(points), -1, np.int32)
+    best_bucket = np.full(len(points), _BUCKETS, np.int32)
+    tops = np.full(_BUCKETS, -1, np.int32)
+    entries = np.empty((_ENTRIES_PER_VOXEL * len(points), 2), np.int32)
+    entry_count = 0
     for s in range(len(seeds)):
         if seeds[s] >= 0:
-            owner[seeds[s]], offered[seeds[s]] = s, 0
-            offers[count, 0], offers[count, 1], tops[0] = seeds[s], tops[0], count
-            count += 1
-    bucket = 0
-    while bucket < BUCKETS:
-        top = tops[bucket]
+            groups[seeds[s]] = s
+            best_bucket[seeds[s]] = 0
+            _push(entries, tops, entry_count, seeds[s], 0)
+            entry_count += 1
+
+    current = 0
+    while current < _BUCKETS:
+        top = tops[current]
         if top < 0:
-            bucket += 1
+            current += 1
             continue
-        i, tops[bucket] = offers[top, 0], offers[top, 1]
-        if offered[i] < 0:
+        i = entries[top, _VOXEL]
+        tops[current] = entries[top, _BELOW]
+        if best_bucket[i] < 0:  # It was settled from a cheaper entry.
             continue
-        s, offered[i] = owner[i], -1
+        best_bucket[i] = _SETTLED
+        s = groups[i]
         for j, linked in (
             (i + 1, right[i]),
             (i - 1, right[i - 1]),
             (i + width, down[i]),
             (i - width, down[i - width]),
         ):
-            if linked and offered[j] >= 0 and owner[j] != s:
+            if linked and best_bucket[j] >= 0 and groups[j] != s:
                 cost = _cost(centers, s, points, normals, lab, j)
-                price = min(max(int(cost * np.float32(BUCKETS / 2)), bucket), BUCKETS - 1)
-                if price < offered[j]:
-                    owner[j], offered[j] = s, price
-                    offers[count, 0], offers[count, 1], tops[price] = j, tops[price], count
-                    count += 1
-    return owner
+                bucket = int(cost * np.float32(_BUCKETS_PER_COST))
+                bucket = min(max(bucket, current), _BUCKETS - 1)
+                if bucket < best_bucket[j]:
+                    groups[j] = s
+                    best_bucket[j] = bucket
+                    _push(entries, tops, entry_count, j, bucket)
+                    entry_count += 1
+    return groups

@@ -10,7 +10,7 @@ from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.render.room import Room
 from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
 from semseg_ros.segments.merging import MergeSettings, merge_segments
-from semseg_ros.segments.regions import adopt_outliers
+from semseg_ros.segments.regions import LAB, NORMAL, POINT, adopt_outliers
 
 METHODS = {
     "metric": {},
@@ -83,7 +83,12 @@ def row_of_patches(*changes):
 
 @pytest.mark.parametrize(
     ("change", "cost"),
-    [({6: 80}, 0.3), ({2: 2.3}, 0.3), ({4: 0.8, 5: -0.6}, 0.4), ({7: 40}, 0.4 / 1.9)],
+    [
+        ({LAB: 80}, 0.3),
+        ({POINT + 2: 2.3}, 0.3),
+        ({NORMAL + 1: 0.8, NORMAL + 2: -0.6}, 0.4),
+        ({LAB + 1: 40}, 0.4 / 1.9),
+    ],
     ids=["lightness", "plane", "normal", "chroma"],
 )
 def test_two_segments_merge_up_to_their_cost(change, cost):
@@ -95,7 +100,7 @@ def test_two_segments_merge_up_to_their_cost(change, cost):
 
 
 def test_regional_merging_ends_a_slow_drift():
-    drift = row_of_patches(*({6: 10 * i} for i in range(10)))
+    drift = row_of_patches(*({LAB: 10 * i} for i in range(10)))
     assert merge_segments(*drift, MergeSettings(regional=False))[1] == 1
     assert merge_segments(*drift, MergeSettings())[1] > 2
 

@@ -46,7 +46,6 @@ def test_a_model_keeps_every_array(name, tmp_path):
         assert all(np.array_equal(old[key], new[key]) for key in set(old) - {"card"})
 
 
-@pytest.mark.xfail(strict=True, reason="a voxel whose mean rounds into the next cell is lost")
 def test_the_map_keeps_every_voxel():
     points, labels, confidence = load_map(STORED / "map.npz").cloud()
     with np.load(STORED / "map.npz") as stored:

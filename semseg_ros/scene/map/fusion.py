@@ -6,137 +6,190 @@ A voxel holds the mean of its votes, so it is never more certain than the frames
 import cv2
 import numpy as np
 
-from semseg_ros.common.array_types import Array, Scalar
+from semseg_ros.common.array_types import (
+    BoolArray,
+    Float32Array,
+    Float64Array,
+    FloatArray,
+    Int32Array,
+    RecordArray,
+)
 from semseg_ros.common.jit import inline, kernel
-from semseg_ros.frame import Camera
-from semseg_ros.scene.map.voxel_pool import VoxelPool
+from semseg_ros.frame import MIN_DEPTH, Camera
+from semseg_ros.scene.argmax import most_probable
+from semseg_ros.scene.map.voxel_pool import NO_SLOT, Voxel, VoxelPool
 from semseg_ros.scene.objects.samples import PixelSamples
 from semseg_ros.scene.segmentation import Segmentation
 
 MAX_VOTES = 24  # Older ones fade.
-_VOTES_A_VIEW = 3
-_DISSENT_TO_RESTART = 30  # frames; something has changed in front of a robot that stands still
+_MAX_VOTES_PER_VIEW = 3  # Frames from one view repeat their errors, so more would add nothing.
+_CONFLICTS_TO_RESTART = 30  # Frames. Something has changed before a robot that stands still.
 _MISSES_TO_CLEAR = 2
+# A depth camera's error grows with the square of the depth.
+_DEPTH_NOISE = 0.03  # m
+_DEPTH_NOISE_GROWTH = 0.005  # m for each m2
+
+# An observation sums a frame's samples in one voxel. Its columns are the class probabilities,
+# and then these. The point spans three.
+_POINT, _LEVEL, _COUNT, _EXTRA_COLUMNS = 0, 3, 4, 5
 
 
 def vote(
     pool: VoxelPool,
-    slots: Array,
-    points: Array,
-    samples: PixelSamples,
+    slots: Int32Array,
+    points: Float32Array,
     result: Segmentation,
-    frame: int,
-    view: int,
+    frame_number: int,
+    view_id: int,
 ) -> None:
-    """One vote for each voxel in `slots`: the mean class probabilities of its samples."""
-    rows, table = result.rows[:: samples.stride, :: samples.stride].ravel(), result.table
+    """One vote for each voxel that is hit: the mean class probabilities of its samples.
+
+    `slots` and `points` are those of the result's samples, in the map.
+    """
+    samples, table = result.samples, result.table
+    rows = result.rows[:: samples.stride, :: samples.stride].ravel()
     level = samples.level.ravel()
-    sums = np.empty((len(slots), table.shape[1] + 5), np.float32)
-    hit = np.empty(len(slots), np.int32)
-    count = _gather(pool.voxels, slots, points, level, rows, table, frame, hit, sums)
-    _update(pool.voxels, pool.probabilities, hit[:count], sums, view)
+    hit_slots = np.empty(len(slots), np.int32)
+    observations = np.empty((len(slots), table.shape[1] + _EXTRA_COLUMNS), np.float32)
+    count = _observe(
+        pool.voxels, slots, points, level, rows, table, frame_number, hit_slots, observations
+    )
+    _cast_votes(pool.voxels, pool.probabilities, hit_slots[:count], observations, view_id)
 
 
 def clear(
-    pool: VoxelPool, slots: Array, samples: PixelSamples, camera: Camera, pose: Array, frame: int
-) -> Array:
+    pool: VoxelPool,
+    slots: Int32Array,
+    samples: PixelSamples,
+    camera: Camera,
+    pose: Float64Array,
+    frame_number: int,
+) -> Int32Array:
     """Remove those of `slots` that the camera keeps seeing through. Returns their owners."""
     # A hole or a nearer reading next to a ray spares the voxel: it may be a thin leg, or an edge.
-    nearest = cv2.erode(samples.depth, np.ones((3, 3), np.uint8))
-    intrinsics = np.array([camera.fx, camera.fy, camera.cx, camera.cy]) / samples.stride
-    gone = np.zeros(len(slots), np.bool_)
-    _see_through(pool.voxels, slots, np.linalg.inv(pose), intrinsics, nearest, frame, gone)
-    pool.remove(slots[gone])
-    return pool.voxels["owner"][slots[gone]]
+    nearest_depth = cv2.erode(samples.depth, np.ones((3, 3), np.uint8))
+    intrinsics = camera.decimated(samples.stride).matrix()
+    to_camera = np.linalg.inv(pose)
+    is_free = np.zeros(len(slots), np.bool_)
+    _count_misses(pool.voxels, slots, to_camera, intrinsics, nearest_depth, frame_number, is_free)
+    free_slots = slots[is_free]
+    pool.remove(free_slots)
+    return pool.voxels["owner"][free_slots]
 
 
 @kernel(allocates=False)
-def _gather(
-    voxels: Array,
-    slots: Array,
-    points: Array,
-    level: Array,
-    rows: Array,
-    table: Array,
-    frame: int,
-    hit: Array,
-    sums: Array,
+def _observe(
+    voxels: RecordArray,
+    slots: Int32Array,
+    points: Float32Array,
+    level: BoolArray,
+    rows: Int32Array,
+    table: Float32Array,
+    frame_number: int,
+    hit_slots: Int32Array,
+    observations: Float32Array,
 ) -> int:
-    """A row of `sums` for each voxel hit: probabilities, then x, y, z, level and count."""
-    classes, count = table.shape[1], 0
+    """List the voxels that are hit, each with its observation. Returns how many there are."""
+    classes = table.shape[1]
+    count = 0
     for i in range(len(slots)):
-        if slots[i] == 0:
+        if slots[i] == NO_SLOT:
             continue
         voxel = voxels[slots[i]]
-        if voxel.seen != frame:
-            voxel.seen, voxel.entry, hit[count] = frame, count, slots[i]
-            for column in range(classes + 5):
-                sums[count, column] = 0
+        if voxel.last_seen != frame_number:
+            voxel.last_seen = frame_number
+            voxel.observation = count
+            hit_slots[count] = slots[i]
+            for column in range(classes + _EXTRA_COLUMNS):
+                observations[count, column] = 0
             count += 1
-        entry, row = np.uint32(voxel.entry), np.uint32(rows[i])
+        # Unsigned indices spare the check for negative ones.
+        entry, row = np.uint32(voxel.observation), np.uint32(rows[i])
         for label in range(classes):
-            sums[entry, label] += table[row, label]
+            observations[entry, label] += table[row, label]
         for axis in range(3):
-            sums[entry, classes + axis] += points[i, axis]
-        sums[entry, classes + 3] += level[i]
-        sums[entry, classes + 4] += 1
+            observations[entry, classes + _POINT + axis] += points[i, axis]
+        observations[entry, classes + _LEVEL] += level[i]
+        observations[entry, classes + _COUNT] += 1
     return count
 
 
 @kernel(allocates=False)
-def _update(voxels: Array, probabilities: Array, hit: Array, sums: Array, view: int) -> None:
+def _cast_votes(
+    voxels: RecordArray,
+    probabilities: Float32Array,
+    hit_slots: Int32Array,
+    observations: Float32Array,
+    view_id: int,
+) -> None:
+    """Take each observation that counts into its voxel's running means."""
     classes = probabilities.shape[1]
-    for entry in range(len(hit)):
-        slot = np.uint32(hit[entry])
-        voxel, observed = voxels[slot], _most_probable(sums, entry, classes)
+    for entry in range(len(hit_slots)):
+        slot = np.uint32(hit_slots[entry])
+        voxel = voxels[slot]
         voxel.misses = 0
-        if voxel.viewpoint != view:
-            voxel.viewpoint, voxel.repeats = view, 0
-        if voxel.repeats == _VOTES_A_VIEW:
-            voxel.dissent = voxel.dissent + 1 if observed != voxel.last_label else 0
-            if voxel.dissent < _DISSENT_TO_RESTART:
-                continue
-            voxel.votes, voxel.repeats = 0, 0
-        voxel.votes = min(voxel.votes + 1, MAX_VOTES)
-        voxel.repeats += 1
-        voxel.last_label, voxel.dissent = observed, 0
-        voxel.level = 2 * sums[entry, classes + 3] > sums[entry, classes + 4]
-        kept = np.float32(1 - 1 / voxel.votes)
-        share = (np.float32(1) - kept) / sums[entry, classes + 4]
+        if not _admit_vote(voxel, most_probable(observations, entry, classes), view_id):
+            continue
+        sample_count = observations[entry, classes + _COUNT]
+        voxel.level = 2 * observations[entry, classes + _LEVEL] > sample_count
+        old_weight = np.float32(1 - 1 / voxel.votes)
+        sample_weight = (np.float32(1) - old_weight) / sample_count
         for axis in range(3):
-            voxel.point[axis] = kept * voxel.point[axis] + share * sums[entry, classes + axis]
+            total = observations[entry, classes + _POINT + axis]
+            voxel.point[axis] = old_weight * voxel.point[axis] + sample_weight * total
         for label in range(classes):
-            mean = kept * probabilities[slot, label] + share * sums[entry, label]
-            probabilities[slot, label] = mean
-        voxel.label = _most_probable(probabilities, slot, classes)
+            old, total = probabilities[slot, label], observations[entry, label]
+            probabilities[slot, label] = old_weight * old + sample_weight * total
+        voxel.label = most_probable(probabilities, slot, classes)
         voxel.confidence = probabilities[slot, voxel.label]
 
 
 @inline
-def _most_probable(table: Array, row: Scalar, classes: int) -> int:
-    best, highest = 0, table[row, 0]
-    for label in range(1, classes):
-        best = label if table[row, label] > highest else best
-        highest = max(highest, table[row, label])
-    return best
+def _admit_vote(voxel: Voxel, label: int, view_id: int) -> bool:
+    """Count a vote, unless this view has used up its votes.
+
+    If such a view keeps contradicting its last vote, the voxel starts again.
+    """
+    if voxel.view_id != view_id:
+        voxel.view_id = view_id
+        voxel.view_votes = 0
+    if voxel.view_votes == _MAX_VOTES_PER_VIEW:
+        voxel.conflict_count = voxel.conflict_count + 1 if label != voxel.last_label else 0
+        if voxel.conflict_count < _CONFLICTS_TO_RESTART:
+            return False
+        voxel.votes = voxel.view_votes = 0
+    voxel.votes = min(voxel.votes + 1, MAX_VOTES)
+    voxel.view_votes += 1
+    voxel.last_label = label
+    voxel.conflict_count = 0
+    return True
 
 
 @kernel(allocates=False)
-def _see_through(
-    voxels: Array, slots: Array, to_camera: Array, k: Array, depth: Array, frame: int, gone: Array
+def _count_misses(
+    voxels: RecordArray,
+    slots: Int32Array,
+    to_camera: FloatArray,
+    intrinsics: Float64Array,
+    depth: Float32Array,
+    frame_number: int,
+    is_free: BoolArray,
 ) -> None:
+    """Count a miss for each voxel that lies clearly in front of the measured depth."""
+    fx, fy, cx, cy = intrinsics[0, 0], intrinsics[1, 1], intrinsics[0, 2], intrinsics[1, 2]
     for i in range(len(slots)):
         voxel = voxels[slots[i]]
-        if voxel.seen == frame:
+        if voxel.last_seen == frame_number:
             continue
         x, y, z = to_camera[0, 3], to_camera[1, 3], to_camera[2, 3]
         for axis in range(3):
             x += to_camera[0, axis] * voxel.point[axis]
             y += to_camera[1, axis] * voxel.point[axis]
             z += to_camera[2, axis] * voxel.point[axis]
-        u, v = k[0] * x / z + k[2] + 0.5, k[1] * y / z + k[3] + 0.5
-        if z > 0.1 and 0 <= u < depth.shape[1] and 0 <= v < depth.shape[0]:
-            noise = 0.03 + 0.005 * z * z  # A depth camera's error grows with the square.
+        u = fx * x / z + cx + 0.5
+        v = fy * y / z + cy + 0.5
+        if z > MIN_DEPTH and 0 <= u < depth.shape[1] and 0 <= v < depth.shape[0]:
+            noise = _DEPTH_NOISE + _DEPTH_NOISE_GROWTH * z * z
             if depth[int(v), int(u)] > z + noise:
                 voxel.misses += 1
-                gone[i] = voxel.misses >= _MISSES_TO_CLEAR
+                is_free[i] = voxel.misses >= _MISSES_TO_CLEAR

@@ -5,29 +5,55 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import (
+    Float32Array,
+    Float64Array,
+    FloatArray,
+    Int32Array,
+    UInt8Array,
+)
 from semseg_ros.errors import FrameError, SettingsError
 from semseg_ros.frame import UNLABELLED, Camera, Frame, Ground
+from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.scene.map import fusion
-from semseg_ros.scene.map.tracks import Tracker
-from semseg_ros.scene.map.voxel_pool import VoxelPool
-from semseg_ros.scene.objects.boxes import SceneObject
+from semseg_ros.scene.map.tracks import Track, Tracker
+from semseg_ros.scene.map.voxel_pool import ANY_OWNER, NO_OWNER, VoxelContents, VoxelPool
 from semseg_ros.scene.objects.class_priors import class_priors
 from semseg_ros.scene.objects.grouping import group_samples
 from semseg_ros.scene.objects.samples import PixelSamples
+from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.segmentation import Segmentation
 
-MAX_RANGE = 5.0  # Depth beyond this is too noisy to fuse.
-MAX_COORDINATE = 10_000.0  # m; float32 still resolves a millimetre there
-_NEW_VIEW = 0.05, math.radians(3)  # how far the camera moves or turns before its votes count anew
-# Every frame votes. A look, which clears space and finds objects, costs more and can wait.
-_NEW_LOOK = 0.25, math.radians(12)
-_FRAMES_A_LOOK = 5
-_OFF_AXIS = 1.5  # Range is depth, so the image's corners reach farther.
-_UPRIGHT = math.cos(math.radians(20))
+
+class _Motion(NamedTuple):
+    distance: float  # m
+    angle: float  # rad between optical axes
+
+
+MAX_RANGE = 5.0  # m. Depth beyond this is too noisy to fuse.
+MAX_COORDINATE = 10_000.0  # m. There float32 still resolves a millimetre.
+MAX_MEGABYTES = 256
+# Frames count as one view, which has only a few votes, until the camera has moved this much.
+_NEW_VIEW = _Motion(distance=0.05, angle=math.radians(3))
+# Every frame votes. Clearing space and finding objects cost more, so only keyframes do that.
+_NEW_KEYFRAME = _Motion(distance=0.25, angle=math.radians(12))
+_MAX_KEYFRAME_INTERVAL = 5  # Frames.
+_CORNER_REACH = 1.5  # The range limits depth, so the image's corners reach this much farther.
+_MAX_Z_TILT = math.radians(20)  # A map's z axis counts as up within this angle.
+_ROTATION_TOLERANCE = 0.01  # In the entries of a rotation times its transpose.
+
+
+class MapContents(NamedTuple):
+    """What a map has learnt, apart from its settings."""
+
+    voxels: VoxelContents
+    tracks: dict[int, Track]  # By id, least recently seen first.
+    upright: Float32Array  # From the map's axes to ones with z up.
+    next_id: int
 
 
 class SemanticMap:
@@ -36,10 +62,10 @@ class SemanticMap:
     def __init__(
         self,
         classes: Sequence[str],
-        colors: Array,
+        colors: UInt8Array,
         frame_id: str = "map",
         voxel_size: float = 0.05,
-        max_megabytes: float = 256,
+        max_megabytes: float = MAX_MEGABYTES,
         max_range: float = MAX_RANGE,
     ) -> None:
         _check_range("the map's voxel size", voxel_size, 0.02, 1.0, "m")
@@ -57,15 +83,33 @@ class SemanticMap:
         return len(self.pool)
 
     def reset(self) -> None:
+        """Forget everything."""
         self.pool = VoxelPool(self.voxel_size, len(self.classes), self.max_megabytes * 1e6)
         self.tracker = Tracker(self.pool, self.classes)
-        self._frame = self._view_began = self._next_look = 0
-        self._in_view: set[int] = set()
-        self._touched: set[int] = set()  # ids that lost voxels since the last look
-        self._viewpoint: Array | None = None
-        self._looked_from: Array | None = None
+        self._frame_number = 0
+        self._view_id = 0  # The number of the view's first frame.
+        self._view_pose: Float64Array | None = None
+        self._keyframe_number = 0
+        self._keyframe_pose: Float64Array | None = None
+        self._ids_in_view: set[int] = set()
+        self._shrunk_ids: set[int] = set()  # Objects that lost voxels since the last keyframe.
 
-    def fuse(self, result: Segmentation, pose: Array) -> list[SceneObject]:
+    def contents(self) -> MapContents:
+        """What `restore` needs to bring this map back."""
+        return MapContents(
+            voxels=self.pool.contents(),
+            tracks={id_: replace(track) for id_, track in self.tracker.tracks.items()},
+            upright=self.tracker.upright,
+            next_id=self.tracker.next_id,
+        )
+
+    def restore(self, contents: MapContents) -> None:
+        """Take over the contents of a map with the same classes and voxel size. They must fit."""
+        self.reset()
+        self.pool.restore(contents.voxels)
+        self.tracker.restore(contents.tracks, contents.upright, contents.next_id)
+
+    def fuse(self, result: Segmentation, pose: FloatArray) -> list[SceneObject]:
         """Add a frame taken at `pose` (4x4, from the optical frame to the map's).
 
         Returns the map's objects that are in view, in the optical frame.
@@ -76,83 +120,116 @@ class SemanticMap:
                 "use the map's model, or start a new map"
             )
         pose = _checked_pose(pose)
-        self._advance(pose, result.ground)
+        self._begin_frame(pose, result.ground)
         samples = result.samples
-        points = _in_map(samples, pose)
-        self._touched.update(self.pool.make_room(len(points)).tolist())
-        voting = (samples.labels != UNLABELLED) & (samples.depth <= self.max_range)
-        slots = self.pool.find_or_add(points, voting.ravel())
-        fusion.vote(self.pool, slots, points, samples, result, self._frame, self._view_began)
-        if self._frame >= self._next_look or _has_moved(self._looked_from, pose, *_NEW_LOOK):
-            self._next_look, self._looked_from = self._frame + _FRAMES_A_LOOK, pose
-            self._clear(samples, points, result.frame.camera, pose)
+        points = _points_in_map(samples, pose)
+        slots = self._allocate_voxels(samples, points)
+        fusion.vote(self.pool, slots, points, result, self._frame_number, self._view_id)
+        if self._is_keyframe(pose):
+            self._keyframe_number, self._keyframe_pose = self._frame_number, pose
+            self._clear_free_space(samples, points, result.frame.camera, pose)
             self._update_objects(samples, slots, result.ground, pose)
-        to_camera, objects = np.linalg.inv(pose), self.tracker.objects
-        return [objects[i].transformed(to_camera) for i in sorted(self._in_view) if i in objects]
+        return self._objects_in_view(pose)
 
     def objects(self) -> list[SceneObject]:
         """Every object remembered, in the map's frame."""
         return list(self.tracker.objects.values())
 
-    def cloud(self) -> tuple[Array, Array, Array]:
-        """The voxels' positions (float32 Nx3), labels (uint8) and confidence (float32)."""
+    def cloud(self) -> tuple[Float32Array, UInt8Array, Float32Array]:
+        """The voxels' positions (Nx3), labels and confidence."""
         slots, voxels = self.pool.slots(), self.pool.voxels
         return voxels["point"][slots], voxels["label"][slots], voxels["confidence"][slots]
 
-    def _advance(self, pose: Array, ground: Ground) -> None:
-        self._frame += 1
+    def _begin_frame(self, pose: Float64Array, ground: Ground) -> None:
+        self._frame_number += 1
         if not len(self):
-            # z is up in a ROS map. Other worlds, such as a first camera's frame, take the floor's.
-            up = pose[:3, :3] @ ground.up
-            tilted = Ground(up, 0).rotation()
-            self.tracker.upright = np.eye(3, dtype=np.float32) if up[2] > _UPRIGHT else tilted
-        if _has_moved(self._viewpoint, pose, *_NEW_VIEW):
-            self._view_began, self._viewpoint = self._frame, pose
+            self.tracker.upright = _upright_rotation(up=pose[:3, :3] @ ground.up)
+        if _has_moved(self._view_pose, pose, _NEW_VIEW):
+            self._view_id, self._view_pose = self._frame_number, pose
 
-    def _clear(self, samples: PixelSamples, points: Array, camera: Camera, pose: Array) -> None:
-        """Free space lies in the box around the camera and what it measured."""
-        eye, reach = pose[:3, 3], _OFF_AXIS * self.max_range
-        first = [np.fmin.reduce(points[:, axis], initial=eye[axis]) for axis in range(3)]
-        last = [np.fmax.reduce(points[:, axis], initial=eye[axis]) for axis in range(3)]
-        low, high = np.maximum([first], eye - reach), np.minimum([last], eye + reach)
-        around, _ = self.pool.within(low, high, np.array([-1]))
-        owners = fusion.clear(self.pool, around, samples, camera, pose, self._frame)
-        self._touched.update(owners.tolist())
+    def _allocate_voxels(self, samples: PixelSamples, points: Float32Array) -> Int32Array:
+        """The slot of each sample's voxel, or NO_SLOT if the sample does not vote."""
+        owners = self.pool.make_room(len(points))
+        self._shrunk_ids.update(owners.tolist())
+        may_vote = (samples.labels != UNLABELLED) & (samples.depth <= self.max_range)
+        return self.pool.find_or_add(points, may_vote.ravel())
+
+    def _is_keyframe(self, pose: Float64Array) -> bool:
+        is_due = self._frame_number - self._keyframe_number >= _MAX_KEYFRAME_INTERVAL
+        return is_due or _has_moved(self._keyframe_pose, pose, _NEW_KEYFRAME)
+
+    def _clear_free_space(
+        self, samples: PixelSamples, points: Float32Array, camera: Camera, pose: Float64Array
+    ) -> None:
+        # Free space lies in the box around the camera and what it measured. fmin skips holes.
+        origin = pose[:3, 3]
+        lowest = [np.fmin.reduce(points[:, axis], initial=origin[axis]) for axis in range(3)]
+        highest = [np.fmax.reduce(points[:, axis], initial=origin[axis]) for axis in range(3)]
+        reach = _CORNER_REACH * self.max_range
+        low = np.maximum([lowest], origin - reach)
+        high = np.minimum([highest], origin + reach)
+        slots, _ = self.pool.within(low, high, np.array([ANY_OWNER]))
+        owners = fusion.clear(self.pool, slots, samples, camera, pose, self._frame_number)
+        self._shrunk_ids.update(owners.tolist())
 
     def _update_objects(
-        self, samples: PixelSamples, slots: Array, ground: Ground, pose: Array
+        self, samples: PixelSamples, slots: Int32Array, ground: Ground, pose: Float64Array
     ) -> None:
         """Find objects in the fused labels, which flicker less than the frame's own."""
         voxels = self.pool.voxels.take(slots.reshape(samples.labels.shape))
-        fused = np.where(voxels["used"], voxels["label"], np.uint8(UNLABELLED))
-        samples = replace(samples, labels=fused, confidence=voxels["confidence"].copy())
-        groups, labels = group_samples(samples, class_priors(self.classes), ground.height)
-        inside = np.flatnonzero(groups >= 0)
-        station = self.tracker.upright @ pose[:3, 3] - (0, 0, ground.height)
-        nearby = set(voxels["owner"][voxels["owner"] > 0].tolist())
-        self._in_view = self.tracker.assign(slots[inside], groups[inside], labels, station, nearby)
-        self.tracker.refresh(nearby | self._in_view | self._touched, self._in_view)
-        self._touched.clear()
+        fused_labels = np.where(voxels["used"], voxels["label"], np.uint8(UNLABELLED))
+        fused = replace(samples, labels=fused_labels, confidence=voxels["confidence"].copy())
+        groups, labels = group_samples(fused, class_priors(self.classes), ground.height)
+
+        grouped = np.flatnonzero(groups >= 0)
+        viewpoint = self.tracker.upright @ pose[:3, 3] - (0, 0, ground.height)
+        owners = voxels["owner"]
+        nearby_ids = set(owners[owners > NO_OWNER].tolist())
+        self._ids_in_view = self.tracker.assign(
+            slots[grouped], groups[grouped], labels, viewpoint, nearby_ids
+        )
+        self.tracker.refresh(nearby_ids | self._ids_in_view | self._shrunk_ids, self._ids_in_view)
+        self._shrunk_ids.clear()
+
+    def _objects_in_view(self, pose: Float64Array) -> list[SceneObject]:
+        to_camera = np.linalg.inv(pose)
+        objects = self.tracker.objects
+        ids = [id_ for id_ in sorted(self._ids_in_view) if id_ in objects]
+        return [objects[id_].transformed(to_camera) for id_ in ids]
 
 
 def warm_up() -> None:
     """Run every kernel of objects and the map once, so that no frame waits for the compiler."""
     frame = Frame(np.zeros((8, 8, 3), np.uint8), np.ones((8, 8)), Camera(8, 8, 4, 4))
-    colors, labels = np.zeros((1, 3), np.uint8), np.zeros((8, 8), np.uint8)
-    result = Segmentation.from_labels(frame, Ground((0, -1, 0), 1), ["table"], colors, labels)
+    ground = Ground(up=(0, -1, 0), height=1)
+    colors = np.zeros((1, 3), np.uint8)
+    labels = np.zeros((8, 8), np.uint8)
+    result = Segmentation.from_labels(frame, ground, ["table"], colors, labels)
     result.objects()
     SemanticMap(result.classes, colors, max_megabytes=1).fuse(result, np.eye(4))
 
 
-def _has_moved(last: Array | None, pose: Array, shift: float, turn: float) -> bool:
-    if last is None:
+def _upright_rotation(up: FloatArray) -> Float32Array:
+    """From the map's axes to ones with z up, given the floor's normal in the map.
+
+    In a ROS map z is up already. In other worlds, such as a first camera's frame, it is not.
+    """
+    if up[2] > math.cos(_MAX_Z_TILT):
+        return SAME_AXES
+    return Ground(up=up, height=0).rotation()
+
+
+def _has_moved(earlier: Float64Array | None, pose: Float64Array, limit: _Motion) -> bool:
+    if earlier is None:
         return True
-    alignment = float(pose[:3, 2] @ last[:3, 2])
-    return math.dist(pose[:3, 3], last[:3, 3]) > shift or alignment < math.cos(turn)
+    distance = math.dist(pose[:3, 3], earlier[:3, 3])
+    cosine = float(pose[:3, 2] @ earlier[:3, 2])
+    return distance > limit.distance or cosine < math.cos(limit.angle)
 
 
-def _in_map(samples: PixelSamples, pose: Array) -> Array:
-    points = samples.points.reshape(-1, 3) @ (samples.rotation @ pose[:3, :3].T).astype(np.float32)
+def _points_in_map(samples: PixelSamples, pose: Float64Array) -> Float32Array:
+    rotation = (samples.rotation @ pose[:3, :3].T).astype(np.float32)
+    points = samples.points.reshape(-1, 3) @ rotation
     for axis in range(3):  # Far quicker than broadcasting over rows of three.
         points[:, axis] += np.float32(pose[axis, 3])
     return points
@@ -163,14 +240,15 @@ def _check_range(what: str, value: float, low: float, high: float, unit: str) ->
         raise SettingsError(f"{what} is {value} {unit}: give {low:g} to {high:g} {unit}")
 
 
-def _checked_pose(pose: Array) -> Array:
-    pose = np.array(pose, np.float64)
+def _checked_pose(given: FloatArray) -> Float64Array:
+    pose = np.array(given, np.float64)
     if pose.shape != (4, 4) or not np.abs(pose).max() <= MAX_COORDINATE:
         raise FrameError(
             f"the camera's pose is {pose.tolist()}: give a finite 4x4 matrix within "
             f"{MAX_COORDINATE / 1000:g} km of the map's origin"
         )
-    if np.abs(pose[:3, :3] @ pose[:3, :3].T - np.eye(3)).max() > 0.01:
+    rotation = pose[:3, :3]
+    if np.abs(rotation @ rotation.T - np.eye(3)).max() > _ROTATION_TOLERANCE:
         raise FrameError(f"the camera's pose is {pose.tolist()}: its 3x3 part must be a rotation")
     pose[3] = 0, 0, 0, 1
     return pose

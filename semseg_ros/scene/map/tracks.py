@@ -3,127 +3,185 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
-from semseg_ros.scene.map.voxel_pool import VoxelPool
-from semseg_ros.scene.objects.boxes import Members, SceneObject, fit_boxes
+from semseg_ros.common.array_types import Float32Array, Float64Array, Int32Array, UInt8Array
+from semseg_ros.geometry.transforms import SAME_AXES
+from semseg_ros.scene.map.voxel_pool import NO_OWNER, VoxelPool
+from semseg_ros.scene.objects.boxes import fit_boxes
 from semseg_ros.scene.objects.class_priors import class_priors
-from semseg_ros.scene.objects.groups import keep_groups
+from semseg_ros.scene.objects.point_groups import GroupedPoints, keep_groups
+from semseg_ros.scene.objects.scene_object import SceneObject
 
 MAX_TRACKS = 10_000
 _MIN_VOXELS = 3
-_REMAINS = 0.2  # of its voxels; an object with fewer left is gone
-_SEEN_IN_PIECES = 2.0  # m; classes that may be longer often show as several groups
+_MIN_REMAINING = 0.2  # Of an object's voxels. One with fewer left is gone.
+_MIN_OVERLAP = 0.2  # Of a group's owned voxels, for their owner to be a match.
+_BOX_MARGIN = 0.05  # m
+_LONG_CLASS = 2.0  # m. Objects of a class that may be longer often show as several groups.
+_VIEWPOINT_GAIN = 0.2  # How far a track's viewpoint moves towards each new one.
 
 
 @dataclass
 class Track:
     label: int
-    station: Array  # the point of the floor, on upright axes, that it was last seen from
-    low: Array  # bounds of its voxels, along the map's axes
-    high: Array
-    voxels: int = 0  # how many it had when last seen
+    viewpoint: Float64Array  # The point of the floor that it was lately seen from, on upright axes.
+    low: Float32Array  # The bounds of its voxels, along the map's axes.
+    high: Float32Array
+    voxel_count: int = 0  # When it was last seen.
+
+    def update(self, viewpoint: Float64Array, low: Float32Array, high: Float32Array) -> None:
+        """Take in a new sighting."""
+        self.low = np.minimum(self.low, low)
+        self.high = np.maximum(self.high, high)
+        self.viewpoint = self.viewpoint + _VIEWPOINT_GAIN * (viewpoint - self.viewpoint)
 
 
 class Tracker:
+    """Matches the groups of each keyframe to tracks, and keeps a box for each track."""
+
     def __init__(self, pool: VoxelPool, classes: tuple[str, ...]) -> None:
         self._pool = pool
         self._classes = classes
-        self.upright = np.eye(3, dtype=np.float32)  # from the map's axes to ones with z up
+        self.upright: Float32Array = SAME_AXES  # From the map's axes to ones with z up.
         self.next_id = 1
-        self.tracks: dict[int, Track] = {}  # least recently seen first
+        self.tracks: dict[int, Track] = {}  # Least recently seen first.
         self.objects: dict[int, SceneObject] = {}
 
+    def restore(self, tracks: dict[int, Track], upright: Float32Array, next_id: int) -> None:
+        """Start from saved tracks, whose voxels are already in the pool."""
+        self.upright = upright
+        self.next_id = next_id
+        self.tracks = {id_: replace(track) for id_, track in tracks.items()}
+        self.refresh(tracks, ids_in_view=set(tracks))
+
     def assign(
-        self, slots: Array, groups: Array, labels: Array, station: Array, nearby: set[int]
+        self,
+        slots: Int32Array,
+        groups: Int32Array,
+        labels: UInt8Array,
+        viewpoint: Float64Array,
+        nearby_ids: set[int],
     ) -> set[int]:
         """Hand the voxels of each group of samples to an old or a new id. Returns those ids."""
-        voxels, ids = self._pool.voxels, set[int]()
+        assigned: set[int] = set()
         if not len(labels):
-            return ids
-        order = np.argsort(groups.astype(np.int16), kind="stable")
-        slots, ends = slots[order], np.cumsum(np.bincount(groups, minlength=len(labels)))
-        starts = ends - np.diff(ends, prepend=0)
-        records = voxels.take(slots)
-        points, owners = records["point"], records["owner"]
-        lows, highs = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
-        claims = self._claims(groups[order], owners, len(labels))
-        for group in np.argsort(starts - ends, kind="stable").tolist():
+            return assigned
+        by_group = np.argsort(groups.astype(np.int16), kind="stable")  # A radix sort, for int16.
+        slots, groups = slots[by_group], groups[by_group]
+        sizes = np.bincount(groups, minlength=len(labels))
+        ends = np.cumsum(sizes)
+        starts = ends - sizes
+        voxels = self._pool.voxels.take(slots)
+        lows = np.minimum.reduceat(voxels["point"], starts)
+        highs = np.maximum.reduceat(voxels["point"], starts)
+        overlapping = self._overlapping_ids(groups, voxels["owner"], len(labels))
+
+        largest_first = np.argsort(-sizes, kind="stable")
+        for group in largest_first.tolist():
             label, low, high = int(labels[group]), lows[group], highs[group]
-            in_pieces = _SEEN_IN_PIECES < class_priors(self._classes).length[label] < np.inf
-            candidates = claims[group] or self._around((low + high) / 2, nearby)
-            fitting = [
-                id_
-                for id_ in candidates
-                if self.tracks[id_].label == label and (in_pieces or id_ not in ids)
-            ]
-            id_ = min(fitting, default=self.next_id)
-            self.next_id = max(self.next_id, id_ + 1)
-            track = self.tracks.pop(id_, None) or Track(label, station, low, high)
-            track.low, track.high = np.minimum(track.low, low), np.maximum(track.high, high)
-            track.station = track.station + 0.2 * (station - track.station)
-            self.tracks[id_] = track
-            voxels["owner"][slots[starts[group] : ends[group]]] = id_
-            ids.add(id_)
+            # A side of an object that was not seen before shares no voxel with it.
+            candidates = overlapping[group] or self._enclosing_ids((low + high) / 2, nearby_ids)
+            id_ = self._choose_id(candidates, label, assigned)
+            track = self.tracks.pop(id_, None)
+            if track is None:
+                track = Track(label=label, viewpoint=viewpoint, low=low, high=high)
+            track.update(viewpoint, low, high)
+            self.tracks[id_] = track  # Now the most recently seen.
+            group_slots = slots[starts[group] : ends[group]]
+            self._pool.voxels["owner"][group_slots] = id_
+            assigned.add(id_)
+
         while len(self.tracks) > MAX_TRACKS:
             self._forget(next(iter(self.tracks)))
-        return ids
+        return assigned
 
-    def refresh(self, ids: Iterable[int], in_view: set[int]) -> None:
+    def refresh(self, ids: Iterable[int], ids_in_view: set[int]) -> None:
         """Rebuild these objects from the voxels that they still own."""
         ids = sorted(id_ for id_ in ids if id_ in self.tracks)
         if not ids:
             return
-        tracks, margin = [self.tracks[id_] for id_ in ids], self._pool.voxel_size / 2
-        low, high = np.array([t.low for t in tracks]), np.array([t.high for t in tracks])
-        slots, groups = self._pool.within(low - margin, high + margin, np.array(ids))
-        labels = np.array([track.label for track in tracks])
-        voxels = self._pool.voxels.take(slots)
-        true = voxels["label"] == labels[groups]
-        counts = np.bincount(groups[true], minlength=len(ids))
-        for id_, track, count in zip(ids, tracks, counts.tolist(), strict=True):
-            if id_ in in_view:
-                track.voxels = count
-            if count < max(_MIN_VOXELS, _REMAINS * track.voxels):
+        labels = np.array([self.tracks[id_].label for id_ in ids], np.uint8)
+        grouped = self._owned_points(ids, labels)
+        counts = np.bincount(grouped.groups[grouped.groups >= 0], minlength=len(ids))
+        for id_, count in zip(ids, counts.tolist(), strict=True):
+            track = self.tracks[id_]
+            if id_ in ids_in_view:
+                track.voxel_count = count
+            if count < max(_MIN_VOXELS, _MIN_REMAINING * track.voxel_count):
                 self._forget(id_)
-        alive = np.array([id_ in self.tracks for id_ in ids])
-        groups[~true] = -1
-        keep_groups(groups, alive)
-        points, level, confidence = (voxels[f].copy() for f in ("point", "level", "confidence"))
-        members = Members(points @ self.upright.T, groups, level, confidence)
-        ids = [id_ for id_ in ids if id_ in self.tracks]
-        stations = np.array([self.tracks[id_].station for id_ in ids])
-        for found in fit_boxes(
-            members, ids, labels[alive], stations, self._classes, self.upright.T
-        ):
-            self.objects[found.id] = found
 
-    def _claims(self, groups: Array, owners: Array, count: int) -> list[list[int]]:
-        """For each group, the ids that own a fair share of its voxels that have an owner."""
-        owned = owners > 0
-        pairs, sizes = np.unique(
-            owners[owned] * np.int64(count) + groups[owned], return_counts=True
+        is_alive = np.array([id_ in self.tracks for id_ in ids])
+        keep_groups(grouped.groups, is_alive)
+        alive_ids = [id_ for id_ in ids if id_ in self.tracks]
+        objects = fit_boxes(
+            grouped,
+            ids=alive_ids,
+            labels=labels[is_alive],
+            viewpoints=np.array([self.tracks[id_].viewpoint for id_ in alive_ids]),
+            classes=self._classes,
+            rotation=self.upright.T,
         )
-        totals = np.bincount(pairs % count, sizes, count)
-        claims: list[list[int]] = [[] for _ in range(count)]
-        for pair, size in zip(pairs.tolist(), sizes.tolist(), strict=True):
-            id_, group = divmod(pair, count)
-            if id_ in self.tracks and size >= 0.2 * totals[group]:
-                claims[group].append(id_)
-        return claims
+        self.objects.update(zip(alive_ids, objects, strict=True))
 
-    def _around(self, point: Array, nearby: set[int]) -> list[int]:
-        """The objects whose box holds `point`: a side not seen before shares no voxel with them."""
-        boxes = [self.objects[id_] for id_ in nearby if id_ in self.objects]
+    def _owned_points(self, ids: list[int], labels: UInt8Array) -> GroupedPoints:
+        """The voxels of these tracks. Those that now have another label are in no group."""
+        margin = self._pool.voxel_size / 2
+        low = np.array([self.tracks[id_].low for id_ in ids]) - margin
+        high = np.array([self.tracks[id_].high for id_ in ids]) + margin
+        slots, groups = self._pool.within(low, high, np.array(ids))
+        voxels = self._pool.voxels.take(slots)
+        groups[voxels["label"] != labels[groups]] = -1
+        return GroupedPoints(
+            points=voxels["point"].copy() @ self.upright.T,
+            groups=groups,
+            level=voxels["level"].copy(),
+            confidence=voxels["confidence"].copy(),
+        )
+
+    def _choose_id(self, candidates: list[int], label: int, assigned: set[int]) -> int:
+        """The oldest candidate that has the label and may take another group, or a new id."""
+        max_length = class_priors(self._classes).max_length[label]
+        may_share_id = _LONG_CLASS < max_length < np.inf
+        matches = [
+            id_
+            for id_ in candidates
+            if self.tracks[id_].label == label and (may_share_id or id_ not in assigned)
+        ]
+        if matches:
+            return min(matches)
+        new_id = self.next_id
+        self.next_id += 1
+        return new_id
+
+    def _overlapping_ids(
+        self, groups: Int32Array, owners: Int32Array, count: int
+    ) -> list[list[int]]:
+        """For each group, the ids that own a fair share of those of its voxels that are owned."""
+        is_owned = owners > NO_OWNER
+        keys = owners[is_owned] * np.int64(count) + groups[is_owned]  # An owner and a group.
+        keys, overlaps = np.unique(keys, return_counts=True)
+        owned_counts = np.bincount(keys % count, weights=overlaps, minlength=count)
+        ids: list[list[int]] = [[] for _ in range(count)]
+        for key, overlap in zip(keys.tolist(), overlaps.tolist(), strict=True):
+            id_, group = divmod(key, count)
+            if id_ in self.tracks and overlap >= _MIN_OVERLAP * owned_counts[group]:
+                ids[group].append(id_)
+        return ids
+
+    def _enclosing_ids(self, point: Float32Array, nearby_ids: set[int]) -> list[int]:
+        """The nearby objects whose box holds `point`."""
+        boxes = [self.objects[id_] for id_ in nearby_ids if id_ in self.objects]
         if not boxes:
             return []
         offsets = point - np.array([box.center for box in boxes])
-        along = (offsets[:, None] @ np.array([box.rotation for box in boxes]))[:, 0]
-        inside = (np.abs(along) < np.array([box.size for box in boxes]) / 2 + 0.05).all(axis=1)
-        return [box.id for box, holds in zip(boxes, inside, strict=True) if holds]
+        rotations = np.array([box.rotation for box in boxes])
+        half_sizes = np.array([box.size for box in boxes]) / 2
+        along_axes = (offsets[:, None] @ rotations)[:, 0]
+        is_inside = (np.abs(along_axes) < half_sizes + _BOX_MARGIN).all(axis=1)
+        return [box.id for box, inside in zip(boxes, is_inside, strict=True) if inside]
 
     def _forget(self, id_: int) -> None:
         del self.tracks[id_]

@@ -1,98 +1,145 @@
 """Connected parts of a class, and which of them continue behind something else."""
 
-from typing import Any
-
 import numpy as np
 
-from semseg_ros.common.array_types import Array
-from semseg_ros.common.jit import kernel
-from semseg_ros.scene.objects.class_priors import SEAT_LENGTH
-from semseg_ros.scene.objects.groups import renumber
+from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array, UInt8Array
+from semseg_ros.common.jit import inline, kernel
+from semseg_ros.scene.objects.class_priors import SEAT_LENGTH, PriorTable
+from semseg_ros.scene.objects.point_groups import renumber
 from semseg_ros.scene.objects.samples import PixelSamples
-from semseg_ros.segments.regions import find_root
+from semseg_ros.segments.connected_components import label_components
 
 _MAX_PARTS = 200
 _MIN_SAMPLES = 3
-_MAX_HIDDEN = 1.2  # m
+
+# Neighbours are connected if their depths differ by less than the noise plus some sample spacings.
+_DEPTH_NOISE = 0.02  # m
+_MAX_STEP = 4  # Sample spacings.
+_MAX_GRAZING_STEP = 15  # Rows lie far apart on a table top that is seen at a grazing angle.
+_MAX_GRAZING_RISE = 0.005  # m
+
+_OCCLUDER_MARGIN = 0.03  # m by which something must be nearer to count as hiding a part.
+_MAX_OCCLUDED_GAP = 1.2  # m
 
 
-def find_parts(samples: PixelSamples, kinds: Any) -> tuple[Array, Array]:
-    """The part of each sample (int32, flat; -1 for none; largest first) and each part's label."""
-    parts, sizes = np.zeros((2, samples.labels.size), np.int32)
-    rules = kinds.is_object, kinds.length > SEAT_LENGTH
-    _connect(samples.points, samples.depth, samples.labels, *rules, samples.spacing, parts, sizes)
-    kept = np.flatnonzero(sizes >= _MIN_SAMPLES)
-    kept = kept[np.argsort(-sizes[kept], kind="stable")[:_MAX_PARTS]]
-    numbers = np.full(len(parts), -1, np.int32)
-    numbers[kept] = np.arange(len(kept))
+def find_parts(samples: PixelSamples, priors: PriorTable) -> tuple[Int32Array, UInt8Array]:
+    """The part of each sample (flat; -1 for none; largest first) and each part's label."""
+    parts, count = _connected_parts(samples, priors)
+    sizes = np.zeros(count, np.int32)
+    labels = np.empty(count, np.uint8)
+    _measure_parts(parts, samples.labels.ravel(), sizes, labels)
+    largest = np.argsort(-sizes, kind="stable")[:_MAX_PARTS]
+    numbers = np.full(count, -1, np.int32)
+    numbers[largest] = np.arange(len(largest))
     renumber(parts, numbers)
-    return parts, samples.labels.ravel()[kept]
+    return parts, labels[largest]
 
 
-def hidden_links(samples: PixelSamples, parts: Array, labels: Array) -> Array:
-    """For each pair of parts, the rows and columns in which only nearer things lie between."""
+def occlusion_links(samples: PixelSamples, parts: Int32Array, labels: UInt8Array) -> Int32Array:
+    """For each pair of parts, how many rows and columns have only nearer things between them."""
     links = np.zeros((len(labels), len(labels)), np.int32)
-    _link(samples.points.reshape(-1, 3), samples.depth, parts, labels, links)
+    _count_links(samples.points.reshape(-1, 3), samples.depth, parts, labels, links)
     return links + links.T
 
 
+def _connected_parts(samples: PixelSamples, priors: PriorTable) -> tuple[Int32Array, int]:
+    is_object = priors.is_object.take(samples.labels)
+    is_broad = priors.max_length > SEAT_LENGTH
+    joins_left, joins_above = np.zeros((2, *is_object.shape), np.bool_)
+    _mark_joins(
+        samples.points,
+        samples.depth,
+        samples.labels,
+        samples.spacing,
+        is_object,
+        is_broad,
+        joins_left,
+        joins_above,
+    )
+    width = is_object.shape[1]
+    return label_components(
+        is_object.ravel(), joins_left.ravel(), joins_above.ravel(), width, _MIN_SAMPLES
+    )
+
+
+@inline
+def _is_continuous(depth: float, neighbor_depth: float, max_step: int, spacing: float) -> bool:
+    return abs(depth - neighbor_depth) < _DEPTH_NOISE + max_step * spacing * depth
+
+
 @kernel(allocates=False)
-def _connect(
-    points: Array,
-    depth: Array,
-    labels: Array,
-    is_object: Array,
-    is_broad: Array,
+def _mark_joins(
+    points: Float32Array,
+    depth: Float32Array,
+    labels: UInt8Array,
     spacing: float,
-    parents: Array,
-    sizes: Array,
+    is_object: BoolArray,
+    is_broad: BoolArray,
+    joins_left: BoolArray,
+    joins_above: BoolArray,
 ) -> None:
-    """Point each sample at the first of its part, where `sizes` counts them."""
-    height, width = labels.shape
-    for v in range(height):
-        for u in range(width):
-            here = v * width + u
-            parents[here] = here if is_object[labels[v, u]] else -1
-            if parents[here] < 0:
+    """Mark the samples that have their neighbour's label and continue its surface."""
+    for v in range(labels.shape[0]):
+        for u in range(labels.shape[1]):
+            if not is_object[v, u]:
                 continue
-            for up in range(2):
-                row, column = v - up, u - 1 + up
-                if row < 0 or column < 0 or labels[row, column] != labels[v, u]:
-                    continue
-                apart = abs(depth[v, u] - depth[row, column])
-                # Rows lie far apart on a table top that is seen at a grazing angle.
-                rise = abs(points[v, u, 2] - points[row, column, 2])
-                grazing = up and is_broad[labels[v, u]] and rise < 0.005
-                if apart < 0.02 + (15 if grazing else 4) * spacing * depth[v, u]:
-                    one, other = find_root(parents, here), find_root(parents, row * width + column)
-                    parents[max(one, other)] = min(one, other)
-    for i in range(parents.size):
-        if parents[i] >= 0:
-            parents[i] = parents[parents[i]]
-            sizes[parents[i]] += 1
+            label = labels[v, u]
+            if u > 0 and labels[v, u - 1] == label:
+                joins_left[v, u] = _is_continuous(depth[v, u], depth[v, u - 1], _MAX_STEP, spacing)
+            if v > 0 and labels[v - 1, u] == label:
+                rise = abs(points[v, u, 2] - points[v - 1, u, 2])
+                is_grazing = is_broad[label] and rise < _MAX_GRAZING_RISE
+                max_step = _MAX_GRAZING_STEP if is_grazing else _MAX_STEP
+                joins_above[v, u] = _is_continuous(depth[v, u], depth[v - 1, u], max_step, spacing)
 
 
 @kernel(allocates=False)
-def _link(points: Array, depth: Array, parts: Array, labels: Array, links: Array) -> None:
+def _measure_parts(
+    parts: Int32Array, sample_labels: UInt8Array, sizes: Int32Array, labels: UInt8Array
+) -> None:
+    for i in range(len(parts)):
+        if parts[i] >= 0:
+            sizes[parts[i]] += 1
+            labels[parts[i]] = sample_labels[i]
+
+
+@kernel(allocates=False)
+def _count_links(
+    points: Float32Array,
+    depth: Float32Array,
+    parts: Int32Array,
+    labels: UInt8Array,
+    links: Int32Array,
+) -> None:
+    """From each sample, walk right and down past nearer things to the next part of its class."""
     height, width = depth.shape
     for v in range(height):
         for u in range(width):
-            here = v * width + u
-            part = parts[here]
+            start = v * width + u
+            part = parts[start]
             if part < 0:
                 continue
-            for down in range(2):
-                row, column, between = v + down, u + 1 - down, 0.0
+            for row_step in range(2):
+                column_step = 1 - row_step
+                row, column = v + row_step, u + column_step
+                occluder_depth = 0.0  # The farthest passed so far, plus the margin.
                 while row < height and column < width:
-                    there = row * width + column
-                    if parts[there] >= 0 and labels[parts[there]] == labels[part]:
-                        squared = 0.0
-                        for axis in range(3):
-                            squared += (points[here, axis] - points[there, axis]) ** 2
-                        if 0 < between < depth[row, column] and squared < _MAX_HIDDEN**2:
-                            links[part, parts[there]] += 1
+                    end = row * width + column
+                    if parts[end] >= 0 and labels[parts[end]] == labels[part]:
+                        is_occluded = 0 < occluder_depth < depth[row, column]
+                        if is_occluded and _is_within_gap(points, start, end):
+                            links[part, parts[end]] += 1
                         break
-                    between = max(between, depth[row, column] + 0.03)
-                    if between > depth[v, u]:
+                    occluder_depth = max(occluder_depth, depth[row, column] + _OCCLUDER_MARGIN)
+                    if occluder_depth > depth[v, u]:
                         break
-                    row, column = row + down, column + 1 - down
+                    row += row_step
+                    column += column_step
+
+
+@inline
+def _is_within_gap(points: Float32Array, start: int, end: int) -> bool:
+    squared = 0.0
+    for axis in range(3):
+        squared += (points[start, axis] - points[end, axis]) ** 2
+    return squared < _MAX_OCCLUDED_GAP**2

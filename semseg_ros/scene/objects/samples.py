@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import BoolArray, Float32Array, UInt8Array
 from semseg_ros.common.jit import kernel
-from semseg_ros.frame import UNLABELLED
+from semseg_ros.frame import UNLABELLED, Frame, Ground
 
-if TYPE_CHECKING:
-    from semseg_ros.scene.segmentation import Segmentation
-
-_COUNT = 128 * 96  # under 5 cm apart at 5 m
+_SAMPLE_COUNT = 128 * 96  # They are then under 5 cm apart at 5 m.
+_LEVEL_RATIO = 10  # Squared run over squared rise. A level surface slopes by under 17.5 degrees.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,39 +20,55 @@ class PixelSamples:
     """Every `stride`-th pixel, in hxw arrays. Those without depth are unlabelled."""
 
     stride: int
-    spacing: float  # m between neighbours, for each metre of depth
-    rotation: Array  # from the optical frame to the ground's axes
-    depth: Array
-    points: Array  # hxwx3, from the camera along the ground's axes: x forward, y left, z up
-    level: Array  # whether the surface is horizontal there
-    labels: Array
-    confidence: Array
+    spacing: float  # m between neighbours, for each metre of depth.
+    rotation: Float32Array  # From the optical frame to the ground's axes.
+    depth: Float32Array
+    points: Float32Array  # hxwx3, from the camera along the ground's axes: x forward, y left, z up.
+    level: BoolArray  # Whether the surface is horizontal there.
+    labels: UInt8Array
+    confidence: Float32Array
 
     @classmethod
-    def of(cls, result: Segmentation) -> PixelSamples:
-        frame = result.frame
-        stride = max(1, round(math.sqrt(frame.depth.size / _COUNT)))
+    def of(
+        cls, frame: Frame, ground: Ground, labels: UInt8Array, confidence: Float32Array
+    ) -> PixelSamples:
+        """Sample a frame, whose `labels` and `confidence` are HxW."""
+        stride = max(1, round(math.sqrt(frame.depth.size / _SAMPLE_COUNT)))
         depth = frame.depth[::stride, ::stride].copy()
-        labels = result.labels[::stride, ::stride].copy()
-        points, rotation = frame.points(stride), result.ground.rotation()
-        level = np.zeros(depth.shape, np.bool_)
-        _stand_upright(points, rotation, level)
+        labels = labels[::stride, ::stride].copy()
         labels[depth == 0] = UNLABELLED
-        confidence = result.confidence[::stride, ::stride].copy()
-        spacing = stride / math.sqrt(frame.camera.fx * frame.camera.fy)
-        return cls(stride, spacing, rotation, depth, points, level, labels, confidence)
+        rotation = ground.rotation()
+        points = frame.points(stride)
+        _rotate(points, rotation)
+        level = np.zeros(depth.shape, np.bool_)
+        _mark_level(points, level)
+        return cls(
+            stride=stride,
+            spacing=stride / math.sqrt(frame.camera.fx * frame.camera.fy),
+            rotation=rotation,
+            depth=depth,
+            points=points,
+            level=level,
+            labels=labels,
+            confidence=confidence[::stride, ::stride].copy(),
+        )
 
 
 @kernel(allocates=False)
-def _stand_upright(points: Array, rotation: Array, level: Array) -> None:
-    """Turn the points in place, and mark those that are about level with the one above."""
+def _rotate(points: Float32Array, rotation: Float32Array) -> None:
     for v in range(points.shape[0]):
         for u in range(points.shape[1]):
             x, y, z = points[v, u, 0], points[v, u, 1], points[v, u, 2]
             for k in range(3):
                 points[v, u, k] = rotation[k, 0] * x + rotation[k, 1] * y + rotation[k, 2] * z
-        for u in range(points.shape[1] if v else 0):
-            x = points[v, u, 0] - points[v - 1, u, 0]
-            y = points[v, u, 1] - points[v - 1, u, 1]
-            z = points[v, u, 2] - points[v - 1, u, 2]
-            level[v, u] = 10 * z * z < x * x + y * y
+
+
+@kernel(allocates=False)
+def _mark_level(points: Float32Array, level: BoolArray) -> None:
+    """Mark the points that are about level with the one above them in the image."""
+    for v in range(1, points.shape[0]):
+        for u in range(points.shape[1]):
+            dx = points[v, u, 0] - points[v - 1, u, 0]
+            dy = points[v, u, 1] - points[v - 1, u, 1]
+            dz = points[v, u, 2] - points[v - 1, u, 2]
+            level[v, u] = _LEVEL_RATIO * dz * dz < dx * dx + dy * dy

@@ -27,7 +27,7 @@ def fused(room, poses, semantic_map=None):
     return semantic_map
 
 
-def believing(view, chair):
+def result_with(view, chair):
     """A result that gives every pixel this probability of chair, and the rest to sofa."""
     table = np.zeros((1, len(NYU13)), np.float32)
     table[0, [CHAIR, SOFA]] = chair, 1 - chair
@@ -87,11 +87,11 @@ def test_standing_still_adds_no_certainty_and_outvotes_no_other_view():
         room.render(camera_pose(1.5, pitch=0), SIZE),
     )
     for _ in range(100):
-        semantic_map.fuse(believing(view, 0.7), view.pose)
+        semantic_map.fuse(result_with(view, 0.7), view.pose)
     assert semantic_map.cloud()[2] == pytest.approx(0.7)
     for step in (0.06, 0.12, 0.18, 0.24):
         view = room.render(camera_pose(1.5 - step, pitch=0), SIZE)
-        semantic_map.fuse(believing(view, 0.3), view.pose)
+        semantic_map.fuse(result_with(view, 0.3), view.pose)
     assert (semantic_map.cloud()[1] == SOFA).mean() > 0.95
 
 

@@ -66,7 +66,7 @@ def test_things_with_a_visible_gap_stay_apart():
     assert len(objects_in(furniture.table(1, -0.85), furniture.table(1, 0.85))) == 2
 
 
-def test_specks_are_dropped():
+def test_outliers_are_dropped():
     view = Room([]).render()
     view.labels[400:415, 300:315] = NYU13.index("chair")
     view.labels[100:104, 100:104] = NYU13.index("object")
