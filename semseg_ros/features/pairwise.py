@@ -1,118 +1,153 @@
-"""How each segment lies to the segments near it: the geometry of the entangled tests (4.3.3)."""
+"""How each segment lies to those near it: the geometry of the entangled tests (thesis, 4.3.3)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array, Scalar
+from semseg_ros.common.array_types import Float32Array, Int32Array, Scalar, UInt8Array
 from semseg_ros.common.jit import inline, kernel
 from semseg_ros.features.region_statistics import RegionStatistics
+from semseg_ros.segments.regions import POINT
 
 NEIGHBORS = 32  # One bit each in a test's mask.
-REACH = 1.0  # Metres.
+MAX_DISTANCE = 1.0  # Metres to a neighbour, as in equations 4.2 and 4.3.
 RELATIONS = (
     "plane distance",  # Along the segment's normal, to the neighbour's closest point; signed.
     "inverse plane distance",  # Along the neighbour's normal, to the segment's closest point.
     "distance",
     "horizontal angle",
     "vertical angle",
-    "angle to the ground",  # The neighbour's own.
+    "angle to the ground",  # Of the neighbour.
 )
 PLANE, INVERSE_PLANE, DISTANCE, HORIZONTAL, VERTICAL, TO_GROUND = range(len(RELATIONS))
-# Relations are bytes: 1..255 spans +-REACH or +-pi, and 0 marks an empty place.
-STEPS_PER_METER, STEPS_PER_RADIAN = 127 / REACH, 127 / np.pi
+# Relations are bytes. This range spans +-MAX_DISTANCE or +-pi, and 0 marks a spare slot.
+MIN_BYTE, ZERO_BYTE, MAX_BYTE = 1, 128, 255
+STEPS_PER_METER = (MAX_BYTE - ZERO_BYTE) / MAX_DISTANCE
+STEPS_PER_RADIAN = (MAX_BYTE - ZERO_BYTE) / np.pi
+
+# The search for the cost below which a segment has NEIGHBORS neighbours.
+_MAX_COST = np.float32(8)
+_BISECTIONS = 10
 
 
 class Pairs(NamedTuple):
-    neighbors: Array  # int32 S x NEIGHBORS
-    relations: Array  # uint8 S x RELATIONS x NEIGHBORS
+    neighbors: Int32Array  # S x NEIGHBORS. Spare slots come last, and name the segment itself.
+    relations: UInt8Array  # S x RELATIONS x NEIGHBORS
+
+
+# For a forest that has unary tests only.
+NO_PAIRS = Pairs(
+    neighbors=np.empty((0, NEIGHBORS), np.int32),
+    relations=np.empty((0, len(RELATIONS), NEIGHBORS), np.uint8),
+)
 
 
 def relate_segments(regions: RegionStatistics) -> Pairs:
-    """Each segment's most telling neighbours within REACH: the near and the large ones."""
-    own = slice(regions.segments.count)
-    facing = regions.facing[:, own].copy()
-    patches = regions.place(regions.segments.patch_means[:, :3]).T.copy()
-    gaps, closest = _gaps(patches, regions.segments.patch_segments, regions.segments.count)
-    neighbors = _choose(gaps, 1 / np.sqrt(np.sqrt(regions.area[own])))
-    angles = np.array([np.arctan2(facing[1], facing[0]), np.arccos(np.clip(facing[2], -1, 1))])
-    center = regions.center[:, own].copy()
-    return Pairs(neighbors, _relate(neighbors, gaps, closest, patches, center, facing, angles))
+    """Each segment's most telling neighbours within MAX_DISTANCE: the near and the large ones."""
+    segments = regions.segments
+    count = segments.count  # The first regions are the segments themselves.
+    centers = regions.center[:, :count].copy()
+    normals = regions.facing[:, :count].copy()
+    patches = regions.place(segments.patch_means[:, POINT : POINT + 3]).T.copy()
+
+    distances, closest = _closest_patches(patches, segments.patch_segments, count)
+    cost_per_meter = 1 / np.sqrt(np.sqrt(regions.area[:count]))
+    neighbors = _choose_neighbors(distances, cost_per_meter)
+    azimuths = np.arctan2(normals[1], normals[0])
+    tilts = np.arccos(np.clip(normals[2], -1, 1))
+    relations = _relate(neighbors, distances, closest, patches, centers, normals, azimuths, tilts)
+    return Pairs(neighbors=neighbors, relations=relations)
 
 
 @kernel
-def _gaps(patches: Array, owners: Array, count: int) -> tuple[Array, Array]:
-    """SxS: the least distance between two segments' patches, and the second one's patch there."""
-    gaps = np.full((count, count), np.inf, np.float32)
+def _closest_patches(
+    patches: Float32Array, patch_segments: Int32Array, count: int
+) -> tuple[Float32Array, Int32Array]:
+    """SxS: the least distance between two segments' patches (3xP), and the second one's patch."""
+    distances = np.full((count, count), np.inf, np.float32)
     closest = np.zeros((count, count), np.int32)
-    row = np.empty(owners.size, np.float32)
-    for p in range(owners.size):
-        x, y, z, t = patches[0, p], patches[1, p], patches[2, p], owners[p]
-        for q in range(owners.size):
-            dx, dy, dz = patches[0, q] - x, patches[1, q] - y, patches[2, q] - z
-            row[q] = np.sqrt(dx * dx + dy * dy + dz * dz)
-        for q in range(owners.size):
-            if row[q] < gaps[t, owners[q]]:
-                gaps[t, owners[q]], closest[t, owners[q]] = row[q], q
-    return gaps, closest
+    patch_count = patch_segments.size
+    patch_distances = np.empty(patch_count, np.float32)
+    for origin in range(patch_count):
+        segment = patch_segments[origin]
+        x, y, z = patches[0, origin], patches[1, origin], patches[2, origin]
+        for patch in range(patch_count):
+            dx, dy, dz = patches[0, patch] - x, patches[1, patch] - y, patches[2, patch] - z
+            patch_distances[patch] = np.sqrt(dx * dx + dy * dy + dz * dz)
+        for patch in range(patch_count):
+            neighbor = patch_segments[patch]
+            if patch_distances[patch] < distances[segment, neighbor]:
+                distances[segment, neighbor] = patch_distances[patch]
+                closest[segment, neighbor] = patch
+    return distances, closest
 
 
 @kernel
-def _choose(gaps: Array, smallness: Array) -> Array:
-    """The NEIGHBORS with the least gap for their size. Spare places name the segment itself."""
-    neighbors = np.empty((len(gaps), NEIGHBORS), np.int32)
-    ranks = np.empty(len(gaps), np.float32)
-    for t in range(len(gaps)):
-        for i in range(len(gaps)):
-            ranks[i] = gaps[t, i] * smallness[i] if gaps[t, i] <= REACH else np.float32(np.inf)
-        ranks[t] = np.inf
+def _choose_neighbors(distances: Float32Array, cost_per_meter: Float32Array) -> Int32Array:
+    """`Pairs.neighbors`: those whose distance costs least."""
+    count = len(distances)
+    neighbors = np.empty((count, NEIGHBORS), np.int32)
+    costs = np.empty(count, np.float32)
+    for segment in range(count):
+        for i in range(count):
+            in_range = distances[segment, i] <= MAX_DISTANCE
+            costs[i] = distances[segment, i] * cost_per_meter[i] if in_range else np.float32(np.inf)
+        costs[segment] = np.inf
+
         # Bisecting for the cut-off vectorises, which sorting does not.
-        low, high = np.float32(0), np.float32(8)
-        for _ in range(10):
-            middle, below = np.float32(0.5) * (low + high), np.float32(0)
-            for i in range(len(gaps)):
-                below += np.float32(1) if ranks[i] < middle else np.float32(0)
-            low, high = (middle, high) if below < NEIGHBORS else (low, middle)
+        low, high = np.float32(0), _MAX_COST
+        for _ in range(_BISECTIONS):
+            middle = np.float32(0.5) * (low + high)
+            cheaper = np.float32(0)
+            for i in range(count):
+                cheaper += np.float32(1) if costs[i] < middle else np.float32(0)
+            low, high = (middle, high) if cheaper < NEIGHBORS else (low, middle)
+
         found = 0
-        for i in range(len(gaps)):
+        for i in range(count):
             if found < NEIGHBORS:
-                neighbors[t, found] = i
-                found += ranks[i] < high
-        for k in range(found, NEIGHBORS):
-            neighbors[t, k] = t
+                neighbors[segment, found] = i
+                found += costs[i] < high  # Otherwise the next one overwrites it.
+        for slot in range(found, NEIGHBORS):
+            neighbors[segment, slot] = segment
     return neighbors
 
 
 @inline
 def _byte(steps: Scalar) -> int:
-    return int(min(max(steps + 128.5, 1.0), 255.0))
+    return int(min(max(steps + (ZERO_BYTE + 0.5), float(MIN_BYTE)), float(MAX_BYTE)))
 
 
 @kernel
 def _relate(
-    neighbors: Array,
-    gaps: Array,
-    closest: Array,
-    patches: Array,
-    center: Array,
-    facing: Array,
-    angles: Array,
-) -> Array:
-    relations = np.zeros((len(gaps), len(RELATIONS), NEIGHBORS), np.uint8)
-    for t in range(len(gaps)):
-        for k in range(NEIGHBORS):
-            i = neighbors[t, k]
+    neighbors: Int32Array,
+    distances: Float32Array,
+    closest: Int32Array,
+    patches: Float32Array,
+    centers: Float32Array,
+    normals: Float32Array,
+    azimuths: Float32Array,
+    tilts: Float32Array,
+) -> UInt8Array:
+    """`Pairs.relations`. As in the thesis, t is the target segment and i its neighbour."""
+    relations = np.zeros((len(neighbors), len(RELATIONS), NEIGHBORS), np.uint8)
+    for t in range(len(neighbors)):
+        for slot in range(NEIGHBORS):
+            i = neighbors[t, slot]
             if i == t:
                 break
-            ahead = back = np.float32(0)
+            plane = inverse_plane = np.float32(0)
             for axis in range(3):
-                ahead += facing[axis, t] * (patches[axis, closest[t, i]] - center[axis, t])
-                back += facing[axis, i] * (patches[axis, closest[i, t]] - center[axis, i])
-            turn = abs(angles[0, i] - angles[0, t])
-            relations[t, PLANE, k] = _byte(ahead * STEPS_PER_METER)
-            relations[t, INVERSE_PLANE, k] = _byte(back * STEPS_PER_METER)
-            relations[t, DISTANCE, k] = _byte(gaps[t, i] * STEPS_PER_METER)
-            relations[t, HORIZONTAL, k] = _byte(min(turn, 2 * np.pi - turn) * STEPS_PER_RADIAN)
-            relations[t, VERTICAL, k] = _byte((angles[1, i] - angles[1, t]) * STEPS_PER_RADIAN)
-            relations[t, TO_GROUND, k] = _byte(angles[1, i] * STEPS_PER_RADIAN)
+                to_neighbor = patches[axis, closest[t, i]] - centers[axis, t]
+                to_target = patches[axis, closest[i, t]] - centers[axis, i]
+                plane += normals[axis, t] * to_neighbor
+                inverse_plane += normals[axis, i] * to_target
+            azimuth_difference = abs(azimuths[i] - azimuths[t])
+            horizontal_angle = min(azimuth_difference, 2 * np.pi - azimuth_difference)
+            relations[t, PLANE, slot] = _byte(plane * STEPS_PER_METER)
+            relations[t, INVERSE_PLANE, slot] = _byte(inverse_plane * STEPS_PER_METER)
+            relations[t, DISTANCE, slot] = _byte(distances[t, i] * STEPS_PER_METER)
+            relations[t, HORIZONTAL, slot] = _byte(horizontal_angle * STEPS_PER_RADIAN)
+            relations[t, VERTICAL, slot] = _byte((tilts[i] - tilts[t]) * STEPS_PER_RADIAN)
+            relations[t, TO_GROUND, slot] = _byte(tilts[i] * STEPS_PER_RADIAN)
     return relations

@@ -7,13 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import (
+    Array,
+    Float32Array,
+    Int32Array,
+    Int64Array,
+    RecordArray,
+    UInt8Array,
+)
 from semseg_ros.common.jit import kernel
 from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.errors import SettingsError
-from semseg_ros.features.pairwise import NEIGHBORS, RELATIONS, Pairs
+from semseg_ros.features.pairwise import NO_PAIRS, RELATIONS, Pairs
 from semseg_ros.forest.nodes import (
-    DESCENDANT,
+    INVERSE_TOP_N,
     MAX_TREE_DEPTH,
     NODE,
     TESTS,
@@ -23,14 +30,16 @@ from semseg_ros.forest.nodes import (
     descend,
 )
 
-NO_PAIRS = Pairs(
-    np.empty((0, NEIGHBORS), np.int32), np.empty((0, len(RELATIONS), NEIGHBORS), np.uint8)
-)
+# A probability is stored in a byte as this times its square root, so small ones stay distinct.
+POSTERIOR_SCALE = 255
 
 
 @dataclass(frozen=True)
 class Pruning:
-    """Use only the first `trees`, down to `depth`, and splits that gained `min_gain` or more."""
+    """Use only the first `trees`, down to `depth`, and splits that gained `min_gain` or more.
+
+    This is the dynamic pruning of section 2.3.1.
+    """
 
     trees: int | None = None
     depth: int | None = None
@@ -46,54 +55,51 @@ WHOLE = Pruning()
 
 @dataclass(frozen=True)
 class Forest:
-    nodes: Array  # NODE records, tree after tree, each in breadth-first order.
-    roots: Array  # int64 T+1: where each tree starts, then the end.
-    posteriors: Array  # uint8 nodes x C: 255 times the root of each class's probability.
+    """T trees over C classes."""
+
+    nodes: RecordArray  # NODE records, tree after tree, each in breadth-first order.
+    roots: Int64Array  # T+1: where each tree starts, then the end.
+    posteriors: UInt8Array  # nodes x C: the class probabilities; see POSTERIOR_SCALE.
 
     @property
     def trees(self) -> int:
         return len(self.roots) - 1
 
-    def leaves(
-        self,
-        features: Array,
-        pairs: Pairs | None = None,
-        pruning: Pruning = WHOLE,
-        workers: Workers = SERIAL,
-    ) -> Array:
-        """int32 TxS: the node where each of a frame's segments (float32 SxF) ends in each tree."""
-        trees = min(pruning.trees or self.trees, self.trees)
-        leaves = np.zeros((trees, len(features)), np.int32)
-        bounds = [trees * part // workers.threads for part in range(workers.threads + 1)]
-
-        def walk(part: int) -> None:
-            share = slice(bounds[part], bounds[part + 1])
-            _walk(
-                self.nodes,
-                self.roots[share],
-                features,
-                *(pairs or NO_PAIRS),
-                pruning.depth or MAX_TREE_DEPTH,
-                float(pruning.min_gain),
-                leaves[share],
-            )
-
-        workers.map(walk, range(workers.threads))
-        return leaves
-
     def predict(
         self,
-        features: Array,
+        features: Float32Array,
         pairs: Pairs | None = None,
         pruning: Pruning = WHOLE,
         workers: Workers = SERIAL,
-    ) -> Array:
-        """float32 SxC class probabilities: the mean over the leaves reached (equation 2.8)."""
-        return self.average(self.leaves(features, pairs, pruning, workers))
-
-    def average(self, leaves: Array) -> Array:
+    ) -> Float32Array:
+        """SxC class probabilities: the mean over the leaves reached (equation 2.8)."""
+        leaves = self.leaves(features, pairs, pruning, workers)
         votes = _sum_posteriors(self.posteriors, leaves)
         return votes / votes.sum(axis=1, keepdims=True)
+
+    def leaves(
+        self,
+        features: Float32Array,
+        pairs: Pairs | None = None,
+        pruning: Pruning = WHOLE,
+        workers: Workers = SERIAL,
+    ) -> Int32Array:
+        """TxS: the node where each of a frame's segments (SxF `features`) ends in each tree."""
+        trees = min(pruning.trees or self.trees, self.trees)
+        depth = pruning.depth or MAX_TREE_DEPTH
+        min_gain = float(pruning.min_gain)
+        neighbors, relations = pairs or NO_PAIRS
+        leaves = np.zeros((trees, len(features)), np.int32)
+
+        def traverse(thread: int) -> None:
+            part = slice(trees * thread // workers.threads, trees * (thread + 1) // workers.threads)
+            roots = self.roots[part]
+            _traverse(
+                self.nodes, roots, features, neighbors, relations, depth, min_gain, leaves[part]
+            )
+
+        workers.map(traverse, range(workers.threads))
+        return leaves
 
     def arrays(self) -> dict[str, Array]:
         # Columns compress far better than records.
@@ -108,60 +114,82 @@ class Forest:
         nodes = np.zeros(len(arrays["left"]), NODE)
         for name in NODE.names or ():
             nodes[name] = arrays[name]
-        roots = arrays["roots"].astype(np.int64)
-        posteriors = np.ascontiguousarray(arrays["posteriors"], np.uint8)
+        forest = cls(
+            nodes=nodes,
+            roots=arrays["roots"].astype(np.int64),
+            posteriors=np.ascontiguousarray(arrays["posteriors"], np.uint8),
+        )
+        forest._check_indices(features, classes, entangled)
+        return forest
+
+    def _check_indices(self, features: int, classes: int, entangled: bool) -> None:
+        nodes, roots = self.nodes, self.roots
         sizes = np.diff(roots)
         if not (sizes.size and roots[0] == 0 and roots[-1] == len(nodes) and sizes.min() > 0):
             raise ValueError("the trees' bounds do not match their nodes")
         kind, left = nodes["kind"], nodes["left"]
-        place = np.arange(len(nodes)) - np.repeat(roots[:-1], sizes)
+        index_in_tree = np.arange(len(nodes)) - np.repeat(roots[:-1], sizes)
+        last_in_tree = np.repeat(sizes, sizes) - 1
+        is_leaf = left == 0
+        is_top_n = (kind == TOP_N) | (kind == INVERSE_TOP_N)
         checks = {
-            "child": (left == 0) | ((left > place) & (left < np.repeat(sizes, sizes) - 1)),
-            "test": kind < (len(TESTS) if entangled else 1),
+            "child": is_leaf | ((left > index_in_tree) & (left < last_in_tree)),
+            "test": kind < len(TESTS) if entangled else kind == UNARY,
             "feature": (kind != UNARY) | (nodes["target"] < features),
-            "rank": (kind < TOP_N) | (kind >= DESCENDANT) | (nodes["limit"] <= TOP_LABELS),
+            "rank": ~is_top_n | (nodes["limit"] <= TOP_LABELS),
             "relation": np.maximum(nodes["angle"], nodes["distance"]) < len(RELATIONS),
-            "class": np.array(posteriors.shape == (len(nodes), classes)),
+            "class": self.posteriors.shape == (len(nodes), classes),
         }
         for name, valid in checks.items():
-            if not valid.all():
+            if not np.all(valid):
                 raise ValueError(f"a tree has a {name} index out of range")
-        return cls(nodes, roots, posteriors)
+
+
+def left_children(nodes: RecordArray, roots: Int64Array) -> Int64Array:
+    """Each split node's left child as an index into `nodes`. The right child follows it."""
+    return nodes["left"] + np.repeat(roots[:-1], np.diff(roots))
 
 
 @kernel
-def _walk(
-    nodes: Array,
-    roots: Array,
-    features: Array,
-    neighbors: Array,
-    relations: Array,
+def _traverse(
+    nodes: RecordArray,
+    roots: Int64Array,
+    features: Float32Array,
+    neighbors: Int32Array,
+    relations: UInt8Array,
     depth: int,
     min_gain: float,
-    leaves: Array,
+    leaves: Int32Array,
 ) -> None:
-    moving, children = np.empty(len(features), np.int32), np.empty(len(features), np.int32)
+    """Fill in `leaves`, which starts as zeros. All segments go down a tree together (4.3.5)."""
+    segments = len(features)
+    active = np.empty(segments, np.int32)
+    children = np.empty(segments, np.int32)
     for t in range(roots.size):
-        tree, reached, count = nodes[roots[t] :], leaves[t], len(features)
-        for segment in range(count):
-            moving[segment] = segment
+        tree = nodes[roots[t] :]
+        reached = leaves[t]
+        for segment in range(segments):
+            active[segment] = segment
+        count = segments
         for _ in range(depth):
             count = descend(
-                tree, moving, children, count, features, neighbors, relations, reached, min_gain
+                tree, active, children, count, features, neighbors, relations, reached, min_gain
             )
             if not count:
                 break
-        for segment in range(reached.size):
+        for segment in range(segments):
             reached[segment] += roots[t]
 
 
 @kernel
-def _sum_posteriors(posteriors: Array, leaves: Array) -> Array:
+def _sum_posteriors(posteriors: UInt8Array, leaves: Int32Array) -> Float32Array:
+    trees, segments = leaves.shape
+    classes = posteriors.shape[1]
     # Starting at 1 keeps every class possible, and logarithms finite.
-    votes = np.ones((leaves.shape[1], posteriors.shape[1]), np.float32)
-    for segment in range(leaves.shape[1]):
-        for t in range(len(leaves)):
+    votes = np.ones((segments, classes), np.float32)
+    for segment in range(segments):
+        for t in range(trees):
             leaf = np.uint32(leaves[t, segment])
-            for label in range(posteriors.shape[1]):
+            for label in range(classes):
                 votes[segment, label] += np.float32(posteriors[leaf, label]) ** 2
     return votes

@@ -1,204 +1,239 @@
-"""Training a forest: bags of frames, breadth-first growth, then a refit on all the data."""
+"""Training a forest (thesis, 2.2 and 4.3.6): bags of frames, growth, then a refit on all frames."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Array
-from semseg_ros.common.jit import kernel
+from semseg_ros.common.array_types import (
+    Float32Array,
+    Float64Array,
+    FloatArray,
+    Int32Array,
+    Int64Array,
+    RecordArray,
+)
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.settings import Settings
 from semseg_ros.common.workers import Workers
-from semseg_ros.features.pairwise import Pairs
-from semseg_ros.forest.forest import NO_PAIRS, Forest
+from semseg_ros.features.pairwise import NO_PAIRS, Pairs
+from semseg_ros.forest.forest import Forest
 from semseg_ros.forest.nodes import MAX_TREE_DEPTH, NODE, TOP_LABELS, descend
+from semseg_ros.forest.posteriors import count_classes, smoothed_posteriors
 from semseg_ros.forest.splits import ForestSamples, find_split, seed_search
 
-PARENT_SHARE = 2.0  # A node's posterior leans on its parent's by this many typical segments.
+MIN_CLASS_SHARE = 1e-4  # A rarer class is weighted as if it had this share of the data.
+CLEAR_MAJORITY = 2  # A sample's class has this many times the voxels of the next (section 5.2.3).
+_SEEDS = 2**31
+_LEAF_FIELDS = {"path", "depth", "top"}  # The other fields of a NODE describe its split.
 
 
 class ForestSettings(Settings):
     trees: int = Field(default=20, ge=1, le=200)
     depth: int = Field(default=20, ge=1, le=MAX_TREE_DEPTH)
     bag: float = Field(default=0.3, gt=0, le=1)  # The share of the frames that each tree grows on.
-    unary_tests: int = Field(default=200, ge=1, le=10_000)  # Candidates at each node.
+    unary_tests: int = Field(default=200, ge=1, le=10_000)  # Tried at each node.
     entangled_tests: int = Field(default=0, ge=0, le=10_000)
     entangled_from: int = Field(default=6, ge=1)  # The depth where those start.
-    search_samples: int = Field(default=1000, ge=10)  # Candidates are scored on at most this many.
+    search_samples: int = Field(default=1000, ge=10)  # Tests are scored on at most this many.
     min_leaf: int = Field(default=5, ge=1)
     min_gain: float = Field(default=0.02, ge=0)
     # Classes are weighted by their frequency to the power of minus this.
     balance: float = Field(default=1.0, ge=0, le=1)
 
 
-def class_weights(totals: Array, balance: float) -> Array:
-    """Weights that even out the classes' `totals` to the given degree; 0 for absent classes."""
-    weights = np.where(totals > 0, np.maximum(totals, 1e-4 * totals.sum()) ** -balance, 0)
-    return (weights * totals.sum() / (weights @ totals)).astype(np.float32)
-
-
-def clear_labels(truth: Array) -> Array:
-    """Each segment's label, or -1 unless it has twice the voxels of the next (section 5.2.3)."""
-    second, first = np.partition(truth, -2, axis=1)[:, -2:].T
-    return np.where((first > 0) & (first >= 2 * second), truth.argmax(axis=1), -1).astype(np.int32)
-
-
 def grow_forest(
-    features: Callable[[int], Array],
-    truths: Sequence[Array],
+    features: Callable[[int], Float32Array],
+    truths: Sequence[Float32Array],
     pairs: Sequence[Pairs] | None,
     settings: ForestSettings,
     rng: np.random.Generator,
     workers: Workers,
-    feature_odds: Array | None = None,
+    sampling_weights: Int64Array | None = None,
 ) -> Forest:
-    """Train on frames given by index: SxF features, SxC voxels of each class, and pairs."""
-    starts = np.cumsum([0, *map(len, truths)])
-    samples = _gather(features, truths, pairs, starts, settings.balance, feature_odds)
+    """Train on frames given by index: SxF features, SxC voxels of each class, and pairs.
+
+    `sampling_weights` (F whole numbers) say how often unary tests try each feature.
+    """
+    frames = len(truths)
+    starts = np.cumsum([0, *map(len, truths)])  # Of each frame's segments among the samples.
+    samples = _gather_samples(features, truths, pairs, starts, settings.balance, sampling_weights)
+
+    # Grow each tree on its own random bag of frames (2.2.3).
+    def grow(seed: int) -> RecordArray:
+        tree_rng = np.random.default_rng(seed)
+        bag = tree_rng.choice(frames, math.ceil(settings.bag * frames), replace=False)
+        segments = np.concatenate([np.arange(starts[frame], starts[frame + 1]) for frame in bag])
+        return progress.step(_grow_tree(samples, segments.astype(np.int32), settings, tree_rng))
+
     with Progress("trees", settings.trees) as progress:
-
-        def grow(seed: int) -> Array:
-            tree_rng = np.random.default_rng(seed)
-            bag = tree_rng.choice(len(truths), math.ceil(settings.bag * len(truths)), replace=False)
-            members = np.concatenate([np.arange(starts[i], starts[i + 1]) for i in bag])
-            return progress.step(_grow_tree(samples, members.astype(np.int32), settings, tree_rng))
-
-        trees = workers.map(grow, rng.integers(2**31, size=settings.trees))
-    nodes = np.zeros(sum(map(len, trees)), NODE)
-    np.concatenate(trees, out=nodes)
+        trees = workers.map(grow, rng.integers(_SEEDS, size=settings.trees))
     roots = np.cumsum([0, *map(len, trees)])
+    nodes = np.zeros(roots[-1], NODE)
+    np.concatenate(trees, out=nodes)
 
-    def gathered(i: int) -> Array:
-        return samples.features[starts[i] : starts[i + 1]]
+    # Refit the posteriors on all frames (5.2.1).
+    def gathered_features(frame: int) -> Float32Array:
+        return samples.features[starts[frame] : starts[frame + 1]]
 
-    masses = node_masses(nodes, roots, gathered, truths, pairs, workers)
-    masses *= class_weights(masses[0], settings.balance)
-    posteriors = _smoothed(nodes, roots, masses, PARENT_SHARE * masses[0].sum() / starts[-1])
-    return Forest(nodes, roots, np.round(255 * np.sqrt(posteriors)).astype(np.uint8))
+    class_counts = count_classes(nodes, roots, gathered_features, truths, pairs, workers)
+    class_counts *= class_weights(class_counts[0], settings.balance)
+    posteriors = smoothed_posteriors(nodes, roots, class_counts, segments=starts[-1])
+    return Forest(nodes=nodes, roots=roots, posteriors=posteriors)
 
 
-def node_masses(
-    nodes: Array,
-    roots: Array,
-    features: Callable[[int], Array],
-    truths: Sequence[Array],
+def class_weights(totals: FloatArray, balance: float) -> Float32Array:
+    """Weights that even out the classes' `totals` to the given degree (2.2.4).
+
+    Absent classes get 0. The weighted totals have the same sum as the plain ones.
+    """
+    floored = np.maximum(totals, MIN_CLASS_SHARE * totals.sum())
+    weights = np.where(totals > 0, floored**-balance, 0)
+    return (weights * totals.sum() / (weights @ totals)).astype(np.float32)
+
+
+def clear_labels(truth: Float32Array) -> Int32Array:
+    """Each segment's label from its voxels of each class (SxC), or -1 without a CLEAR_MAJORITY."""
+    second, first = np.partition(truth, -2, axis=1)[:, -2:].T
+    is_clear = (first > 0) & (first >= CLEAR_MAJORITY * second)
+    return np.where(is_clear, truth.argmax(axis=1), -1).astype(np.int32)
+
+
+def _gather_samples(
+    features: Callable[[int], Float32Array],
+    truths: Sequence[Float32Array],
     pairs: Sequence[Pairs] | None,
-    workers: Workers,
-) -> Array:
-    """Nodes x C: how many voxels of each class pass through each node."""
-    masses = np.zeros((len(nodes), truths[0].shape[1]))
-
-    def count(trees: Array) -> None:
-        part = Forest(nodes, roots[trees[0] : trees[-1] + 2], np.empty(0))
-        for i, truth in enumerate(truths):
-            _add_rows(masses, part.leaves(features(i), pairs[i] if pairs else None), truth)
-
-    parts = np.array_split(np.arange(len(roots) - 1), workers.threads)
-    workers.map(count, [part for part in parts if part.size])
-    for parents, left in reversed(splits_by_level(nodes, roots)):
-        masses[parents] = masses[left] + masses[left + 1]
-    return masses
-
-
-def splits_by_level(nodes: Array, roots: Array) -> list[tuple[Array, Array]]:
-    """For each depth, its split nodes and their left children."""
-    left = nodes["left"] + np.repeat(roots[:-1], np.diff(roots))
-    levels = (
-        np.flatnonzero((nodes["left"] > 0) & (nodes["depth"] == depth))
-        for depth in range(nodes["depth"].max())
-    )
-    return [(parents, left[parents]) for parents in levels]
-
-
-def _gather(
-    features: Callable[[int], Array],
-    truths: Sequence[Array],
-    pairs: Sequence[Pairs] | None,
-    starts: Array,
+    starts: Int64Array,
     balance: float,
-    feature_odds: Array | None,
+    sampling_weights: Int64Array | None,
 ) -> ForestSamples:
-    table = np.empty((starts[-1], features(0).shape[1]), np.float32)
-    for i in range(len(truths)):
-        table[starts[i] : starts[i + 1]] = features(i)
+    feature_count = features(0).shape[1]
+    table = np.empty((starts[-1], feature_count), np.float32)
+    for frame in range(len(truths)):
+        table[starts[frame] : starts[frame + 1]] = features(frame)
+
     neighbors, relations = NO_PAIRS
     if pairs:
-        neighbors = np.concatenate([p.neighbors for p in pairs])
+        neighbors = np.concatenate([frame_pairs.neighbors for frame_pairs in pairs])
         neighbors += np.repeat(starts[:-1], np.diff(starts)).astype(np.int32)[:, None]
-        relations = np.concatenate([p.relations for p in pairs])
+        relations = np.concatenate([frame_pairs.relations for frame_pairs in pairs])
+
     truth = np.concatenate(truths)
+    classes = truth.shape[1]
     labels = clear_labels(truth)
-    # Large segments matter more, but a few of them must not decide a split alone.
-    sizes = np.sqrt(truth.max(axis=1)) * (labels >= 0)
-    totals = np.bincount(np.maximum(labels, 0), sizes, truth.shape[1])
-    weights = (sizes * class_weights(totals, balance)[labels]).astype(np.float32)
-    odds = 1 if feature_odds is None else feature_odds
-    pool = np.repeat(np.arange(table.shape[1], dtype=np.int32), odds)
-    return ForestSamples(table, neighbors, relations, labels, weights, pool, truth.shape[1])
+    # Large segments matter more. The root keeps a few of them from deciding a split alone.
+    size_weights = np.sqrt(truth.max(axis=1)) * (labels >= 0)
+    class_totals = np.bincount(np.maximum(labels, 0), weights=size_weights, minlength=classes)
+    weights = size_weights * class_weights(class_totals.astype(np.float64), balance)[labels]
+
+    repeats = 1 if sampling_weights is None else sampling_weights
+    return ForestSamples(
+        features=table,
+        neighbors=neighbors,
+        relations=relations,
+        labels=labels,
+        weights=weights.astype(np.float32),
+        feature_pool=np.repeat(np.arange(feature_count, dtype=np.int32), repeats),
+        classes=classes,
+    )
 
 
 def _grow_tree(
-    samples: ForestSamples, moving: Array, settings: ForestSettings, rng: np.random.Generator
-) -> Array:
-    seed_search(int(rng.integers(2**31)))
-    rng.shuffle(moving)  # So that a node's first members are a fair sample of them.
-    tree = np.zeros(2 * len(moving) // settings.min_leaf + 3, NODE)
+    samples: ForestSamples, active: Int32Array, settings: ForestSettings, rng: np.random.Generator
+) -> RecordArray:
+    """The NODE records of a tree grown on the `active` segments.
+
+    It grows a level at a time, since entangled tests look at the level before (4.3.5).
+    """
+    seed_search(int(rng.integers(_SEEDS)))
+    rng.shuffle(active)  # So that a node's first members are a fair sample of them.
+    max_nodes = 2 * len(active) // settings.min_leaf + 3
+    tree = np.zeros(max_nodes, NODE)
     tree["path"][0] = 1
     reached = np.zeros(len(samples.labels), np.int32)
-    first, end, count = 0, 1, len(moving)
+    level = slice(0, 1)  # The nodes of the current depth.
     for depth in range(settings.depth + 1):
-        labelled = moving[:count][samples.labels[moving[:count]] >= 0]
-        places = reached[labelled] - first
-        masses = np.bincount(
-            places * np.int64(samples.classes) + samples.labels[labelled],
-            samples.weights[labelled],
-            (end - first) * samples.classes,
-        ).reshape(end - first, -1)
-        ranking = np.argsort(-masses, axis=1, kind="stable")
-        tree["top"][first:end] = ranking[:, np.minimum(np.arange(TOP_LABELS), samples.classes - 1)]
-        if depth == settings.depth:
+        labelled = active[samples.labels[active] >= 0]
+        class_counts = _class_counts(level, labelled, samples, reached)
+        tree["top"][level] = _top_labels(class_counts)
+        if depth == settings.depth:  # Equation 2.2.
             break
 
-        grouped = labelled[np.argsort(places.astype(np.min_scalar_type(end)), kind="stable")]
-        bounds = np.concatenate([[0], np.cumsum(np.bincount(places, minlength=end - first))])
-        splittable = (np.diff(bounds) >= 2 * settings.min_leaf) & ((masses > 0).sum(axis=1) > 1)
-        entangled = settings.entangled_tests if depth >= settings.entangled_from else 0
-        for place in np.flatnonzero(splittable).tolist():
-            members = grouped[bounds[place] : bounds[place + 1]][: settings.search_samples]
-            find_split(
-                tree, first + place, members, samples, reached,
-                settings.unary_tests, entangled, settings.min_leaf,
-            )  # fmt: skip
+        is_mixed = (class_counts > 0).sum(axis=1) > 1
+        entangled_tests = settings.entangled_tests if depth >= settings.entangled_from else 0
+        for index, members in _members_of_nodes(level, labelled, reached):
+            is_large_enough = len(members) >= 2 * settings.min_leaf  # Equation 2.4.
+            if is_large_enough and is_mixed[index - level.start]:
+                find_split(
+                    tree,
+                    index,
+                    members[: settings.search_samples],
+                    samples,
+                    reached,
+                    unary_tests=settings.unary_tests,
+                    entangled_tests=entangled_tests,
+                    min_leaf=settings.min_leaf,
+                )
 
-        parents = first + np.flatnonzero(tree["gain"][first:end] > settings.min_gain)
+        gains_enough = tree["gain"][level] > settings.min_gain  # Equation 2.3.
+        parents = level.start + np.flatnonzero(gains_enough)
         if not parents.size:
             break
-        first, end = end, end + 2 * len(parents)
-        tree["left"][parents] = np.arange(first, end, 2)
-        tree["path"][first:end] = (2 * tree["path"][parents, None] + [0, 1]).reshape(-1)
-        tree["depth"][first:end] = depth + 1
-        count = descend(tree, moving, np.empty_like(moving), count, *samples[:3], reached, 0.0)
-    tree = tree[:end].copy()
-    for field in set(NODE.names or ()) - {"path", "depth", "top"}:
-        tree[field][tree["left"] == 0] = 0
+        level = _add_children(tree, parents, first=level.stop)
+        remaining = descend(
+            tree,
+            active,
+            children=np.empty_like(active),
+            count=len(active),
+            features=samples.features,
+            neighbors=samples.neighbors,
+            relations=samples.relations,
+            reached=reached,
+            min_gain=0.0,
+        )
+        active = active[:remaining]
+
+    tree = tree[: level.stop].copy()
+    # A leaf may still hold a test that gained too little.
+    is_leaf = tree["left"] == 0
+    for field in set(NODE.names or ()) - _LEAF_FIELDS:
+        tree[field][is_leaf] = 0
     return tree
 
 
-@kernel
-def _add_rows(totals: Array, leaves: Array, values: Array) -> None:
-    for tree in range(len(leaves)):
-        for i in range(len(values)):
-            for column in range(values.shape[1]):
-                totals[leaves[tree, i], column] += values[i, column]
+def _class_counts(
+    level: slice, segments: Int32Array, samples: ForestSamples, reached: Int32Array
+) -> Float64Array:
+    """Nodes x C: the weighted count of each class among the `segments` in a level's nodes."""
+    shape = (level.stop - level.start, samples.classes)
+    bins = np.ravel_multi_index((reached[segments] - level.start, samples.labels[segments]), shape)
+    counts = np.bincount(bins, weights=samples.weights[segments], minlength=math.prod(shape))
+    return counts.reshape(shape).astype(np.float64, copy=False)
 
 
-def _smoothed(nodes: Array, roots: Array, masses: Array, parent_mass: float) -> Array:
-    """Class probabilities for every node, since pruning may stop at any."""
-    masses[roots[:-1]] /= masses[0].sum()
-    for parents, left in splits_by_level(nodes, roots):
-        for children in (left, left + 1):
-            leaning = masses[children] + parent_mass * masses[parents]
-            masses[children] = leaning / leaning.sum(axis=1, keepdims=True)
-    return masses
+def _top_labels(class_counts: Float64Array) -> Int64Array:
+    """Nodes x TOP_LABELS, best first. With fewer classes than that, the last one repeats."""
+    ranking = np.argsort(-class_counts, axis=1, kind="stable")
+    ranks = np.minimum(np.arange(TOP_LABELS), class_counts.shape[1] - 1)
+    return ranking[:, ranks]
+
+
+def _members_of_nodes(
+    level: slice, segments: Int32Array, reached: Int32Array
+) -> Iterator[tuple[int, Int32Array]]:
+    """Each node of a level, with those of the `segments` that have reached it, in their order."""
+    positions = reached[segments] - level.start
+    # NumPy sorts narrow integers by radix, which is far quicker.
+    order = np.argsort(positions.astype(np.min_scalar_type(level.stop)), kind="stable")
+    sizes = np.bincount(positions, minlength=level.stop - level.start)
+    return enumerate(np.split(segments[order], np.cumsum(sizes)[:-1]), level.start)
+
+
+def _add_children(tree: RecordArray, parents: Int64Array, first: int) -> slice:
+    """Give each parent two children, from node `first` on. Returns their level."""
+    level = slice(first, first + 2 * len(parents))
+    tree["left"][parents] = np.arange(level.start, level.stop, 2)
+    tree["path"][level] = (2 * tree["path"][parents, None] + [0, 1]).reshape(-1)
+    tree["depth"][level] = tree["depth"][parents[0]] + 1
+    return level

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from support.dense_crf import exact_kernel, striped_wall
 
+from semseg_ros.crf.dense_settings import DenseCrfSettings
 from semseg_ros.crf.lattice import Lattice
-from semseg_ros.crf.mean_field import Widths
 from semseg_ros.crf.vertices import find_vertices
 from semseg_ros.errors import SettingsError
 
@@ -28,7 +28,7 @@ def filtered(lattice, values, transposed=False):
 @pytest.mark.parametrize("which", [0, 1], ids=["smoothness", "appearance"])
 def test_filtering_is_close_to_the_all_pairs_sum(which):
     voxels, truth = striped_wall(1500, 4)
-    features = Widths().features(*voxels)[which]
+    features = DenseCrfSettings().widths().features(*voxels)[which]
     values = np.eye(4)[:, truth].copy()
     error = filtered(Lattice(features), values) - values @ exact_kernel(features)
     assert np.abs(error).mean() < 0.025

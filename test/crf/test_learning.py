@@ -3,11 +3,17 @@ import pytest
 from support.dense_crf import guesses, striped_wall, uneven_parameters
 
 from semseg_ros.common.workers import Workers
+from semseg_ros.crf.dense_settings import DenseCrfSettings
 from semseg_ros.crf.learning import CrfExample, learn, pack, soft_iou, unpack
-from semseg_ros.crf.mean_field import Parameters, Widths, build_lattices, infer
+from semseg_ros.crf.mean_field import Parameters, build_lattices, infer
 from semseg_ros.errors import SettingsError
 
 START = Parameters.potts(3, 0.5, 0.5)
+
+
+def learn_from_start(examples, **changes):
+    options = {"iterations": 3, "l2_weight": 1e-3, "steps": 25}
+    return learn(examples, START, **options | changes)
 
 
 def example(count, classes=3, void=slice(None, None, 5)):
@@ -15,12 +21,12 @@ def example(count, classes=3, void=slice(None, None, 5)):
     voxels, truth = striped_wall(count, 3)
     unaries = guesses(truth, classes) - np.eye(classes)[0]
     truth[void] = 255
-    return CrfExample(build_lattices(*voxels, Widths()), unaries, truth)
+    return CrfExample(build_lattices(*voxels, DenseCrfSettings().widths()), unaries, truth)
 
 
 def marginals(examples, parameters):
     """Of the labelled voxels, with their classes."""
-    found = np.vstack([infer(e.lattices, e.unaries.T, parameters) for e in examples])
+    found = np.vstack([infer(e.lattices, e.unaries.T, parameters, 3) for e in examples])
     truth = np.concatenate([e.truth for e in examples])
     return found[truth != 255], truth[truth != 255]
 
@@ -50,7 +56,7 @@ def test_the_gradient_matches_finite_differences(classes, iterations):
 
 def test_learning_labels_an_unseen_frame_better():
     objectives = []
-    learned = learn([example(500), example(600)], START, steps=10, progress=objectives.append)
+    learned = learn_from_start([example(500), example(600)], steps=10, progress=objectives.append)
     before, after = (
         (found.argmax(axis=1) == truth).mean()
         for found, truth in (marginals([example(700)], p) for p in (START, learned))
@@ -61,18 +67,18 @@ def test_learning_labels_an_unseen_frame_better():
     assert np.array_equal(learned.compatibility, learned.compatibility.T)
 
 
-def test_a_strong_pull_keeps_the_start():
-    learned = learn([example(300)], START, l2_weight=100)
+def test_a_large_l2_weight_keeps_the_start():
+    learned = learn_from_start([example(300)], l2_weight=100)
     np.testing.assert_allclose(pack(learned), pack(START), atol=0.01)
 
 
 def test_any_thread_count_learns_the_same():
     examples = [example(count) for count in (100, 200, 300, 400)]
-    alone, shared = (learn(examples, START, steps=4, workers=Workers(n)) for n in (1, 3))
+    alone, shared = (learn_from_start(examples, steps=4, workers=Workers(n)) for n in (1, 3))
     assert np.array_equal(pack(alone), pack(shared))
 
 
 @pytest.mark.parametrize("frames", [0, 2])
 def test_frames_without_labels_are_refused(frames):
     with pytest.raises(SettingsError, match="no labelled voxel"):
-        learn([example(10, void=slice(None))] * frames, START)
+        learn_from_start([example(10, void=slice(None))] * frames)

@@ -7,19 +7,21 @@ from support.dense_crf import all_pairs, guesses, striped_wall, uneven_parameter
 
 from benchmarks.peers import dense_crf
 from semseg_ros.common.workers import SERIAL, Workers
-from semseg_ros.crf.mean_field import Parameters, Widths, build_lattices, infer
+from semseg_ros.crf.dense_settings import DenseCrfSettings
+from semseg_ros.crf.mean_field import Parameters, build_lattices, infer
 from semseg_ros.datasets.folder import Dataset
-from semseg_ros.errors import SettingsError
 from semseg_ros.render.room import Room
+
+WIDTHS = DenseCrfSettings().widths()
 
 
 def run(voxels, unaries, parameters, iterations=3, workers=SERIAL):
-    lattices = build_lattices(*voxels, Widths(), workers)
+    lattices = build_lattices(*voxels, WIDTHS, workers)
     return infer(lattices, unaries, parameters, iterations, workers)
 
 
-def agreement(one, other):
-    return (one.argmax(axis=1) == other.argmax(axis=1)).mean()
+def agreement(first, second):
+    return (first.argmax(axis=1) == second.argmax(axis=1)).mean()
 
 
 @pytest.fixture(params=["rendered", "real"])
@@ -35,7 +37,7 @@ def test_marginals_match_pydensecrf(frame):
     voxels, unaries = dense_crf.problem(frame, 13)
     parameters = uneven_parameters(13)
     ours = run(voxels, unaries, parameters)
-    theirs = dense_crf.infer(Widths().features(*voxels), unaries, parameters, 3)
+    theirs = dense_crf.infer(WIDTHS.features(*voxels), unaries, parameters, 3)
     assert agreement(ours, run(voxels, unaries, parameters, iterations=0)) < 0.95
     assert agreement(ours, theirs) >= 0.995
     assert np.abs(ours - theirs).sum(axis=1).mean() < 0.005
@@ -45,7 +47,7 @@ def test_marginals_are_close_to_those_of_the_all_pairs_sum():
     voxels, truth = striped_wall(1000, 4)
     unaries, parameters = guesses(truth, 4), uneven_parameters(4)
     ours = run(voxels, unaries, parameters)
-    exact = all_pairs(Widths().features(*voxels), unaries, parameters, 3)
+    exact = all_pairs(WIDTHS.features(*voxels), unaries, parameters, 3)
     assert agreement(unaries, exact) < 0.85
     assert agreement(ours, exact) > 0.95
     assert np.abs(ours - exact).mean() < 0.02
@@ -91,9 +93,3 @@ def test_unaries_of_another_shape_are_refused(count, classes):
     voxels, _ = striped_wall(10, 3)
     with pytest.raises(ValueError, match="shape"):
         run(voxels, np.zeros((count, classes)), uneven_parameters(3))
-
-
-@pytest.mark.parametrize("width", [0, -1, np.nan])
-def test_a_width_must_be_positive(width):
-    with pytest.raises(SettingsError, match=f"chroma={width}"):
-        Widths(chroma=width)

@@ -30,9 +30,9 @@ def test_the_loss_is_the_pseudo_likelihood_with_its_gradient():
     vector = weights.reshape(-1)
     loss, gradient = pseudo.loss(vector, 0.1, 0.2)
     assert loss == pytest.approx(misfit + penalty, abs=1e-4)
-    for step, slope in zip(0.01 * np.eye(len(vector)), gradient, strict=True):
+    for step, derivative in zip(0.01 * np.eye(len(vector)), gradient, strict=True):
         rise = pseudo.loss(vector + step, 0.1, 0.2)[0] - pseudo.loss(vector - step, 0.1, 0.2)[0]
-        assert rise / 0.02 == pytest.approx(slope, abs=1e-3)
+        assert rise / 0.02 == pytest.approx(derivative, abs=1e-3)
 
 
 def test_edges_clean_up_noisy_nodes():
