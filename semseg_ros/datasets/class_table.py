@@ -6,19 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import UInt8Array
 from semseg_ros.common.files import read_text
 from semseg_ros.errors import FileError
 from semseg_ros.frame import UNLABELLED
 
-NO_LABEL = 2**16 - 1  # Always void: augmentation marks the pixels that it brings into view so.
+NO_LABEL = 2**16 - 1  # Always void: augmentation gives it to pixels that it brings into view.
+_SEPARATORS = ",;\t|"
+_MAX_ID_DIGITS = 8  # Leading zeros included. `int` refuses very long numbers.
 
 
 @dataclass(frozen=True)
 class LabelSet:
     name: str
     classes: tuple[str, ...]  # In alphabetical order.
-    lookup: Array  # uint8: the class of each raw id, or UNLABELLED for void.
+    lookup: UInt8Array  # The class of each raw id, or UNLABELLED for void.
 
 
 def read_label_set(path: Path, column: str) -> LabelSet:
@@ -29,35 +31,43 @@ def read_label_set(path: Path, column: str) -> LabelSet:
         raise FileError(
             f"{path} must have one column named {column!r}; its columns are {', '.join(header)}"
         )
-    spellings: dict[str, str] = {}
-    names: dict[int, str] = {}
+    spellings: dict[str, str] = {}  # Names that differ in case only take the first spelling.
+    names: dict[int, str] = {}  # By raw id.
     for line, row in rows:
         if any(row[len(header) :]):
             raise FileError(
                 f"{path}, line {line}: more cells than columns; quote names with commas"
             )
         cells = dict(zip(header, row, strict=False))
-        raw, name = _raw_id(cells.get("id", ""), path, line), cells.get(column, "")
+        raw_id = _parse_id(cells.get("id", ""), path, line)
+        name = cells.get(column, "")
         name = spellings.setdefault(name.casefold(), name)
-        if names.setdefault(raw, name) != name:
-            raise FileError(f"{path}, line {line}: id {raw} is both {names[raw]!r} and {name!r}")
+        earlier_name = names.setdefault(raw_id, name)
+        if earlier_name != name:
+            raise FileError(
+                f"{path}, line {line}: id {raw_id} is both {earlier_name!r} and {name!r}"
+            )
     classes = tuple(sorted(set(names.values()) - {""}, key=str.casefold))
     if not 2 <= len(classes) <= UNLABELLED:
         raise FileError(f"{path}: column {column!r} has {len(classes)} classes; give 2 to 255")
     lookup = np.full(NO_LABEL + 1, UNLABELLED, np.uint8)
-    for raw, name in names.items():
-        lookup[raw] = classes.index(name) if name else UNLABELLED
-    return LabelSet(column, classes, lookup)
+    for raw_id, name in names.items():
+        lookup[raw_id] = classes.index(name) if name else UNLABELLED
+    return LabelSet(name=column, classes=classes, lookup=lookup)
 
 
 def columns(path: Path) -> list[str]:
-    return _read_table(path)[0]
+    header, _ = _read_table(path)
+    return header
 
 
 def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header is the first row with an `id` cell, which also shows the separator."""
+    """The header, and the rows after it with their line numbers.
+
+    The header is the first row with an `id` cell. The separator is the one that gives such a row.
+    """
     lines = read_text(path).splitlines(keepends=True)
-    for separator in ",;\t|":
+    for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
             rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
@@ -66,12 +76,12 @@ def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         for index, (_, row) in enumerate(rows):
             header = [cell.lower() for cell in row]
             if "id" in header and len(header) > 1:
-                return header, [entry for entry in rows[index + 1 :] if any(entry[1])]
+                return header, [(line, cells) for line, cells in rows[index + 1 :] if any(cells)]
     raise FileError(f"{path} has no header row: start it with `id,name`")
 
 
-def _raw_id(cell: str, path: Path, line: int) -> int:
-    digits = cell.removesuffix(".0")
-    if not (digits.isdecimal() and len(digits) < 9 and int(digits) < NO_LABEL):
+def _parse_id(cell: str, path: Path, line: int) -> int:
+    digits = cell.removesuffix(".0")  # Spreadsheets write whole numbers so.
+    if not (digits.isdecimal() and len(digits) <= _MAX_ID_DIGITS and int(digits) < NO_LABEL):
         raise FileError(f"{path}, line {line}: the id {cell!r} is not a whole number in 0..65534")
     return int(digits)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import UInt16Array
 from semseg_ros.common.files import parse_yaml, read_text
 from semseg_ros.common.settings import Settings
 from semseg_ros.datasets.class_table import LabelSet, columns, read_label_set
@@ -19,11 +19,13 @@ from semseg_ros.io.image_files import read_color, read_depth, read_labels
 
 FORMAT = 1
 FOLDERS = ("rgb", "depth", "label")
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff"}
+NYU_FRAMES = 1449
 
 
 class LabelledFrame(NamedTuple):
     frame: Frame
-    labels: Array  # uint16 HxW raw ids.
+    labels: UInt16Array  # HxW raw ids.
 
 
 class DatasetSettings(Settings):
@@ -54,6 +56,8 @@ NYU = DatasetSettings(
 
 
 class Dataset:
+    """A dataset folder. Its frames go by the names of their images, without the suffix."""
+
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise FileError(f"{folder} is not a folder: give a dataset folder")
@@ -73,7 +77,7 @@ class Dataset:
         """The names in `<split>.txt`, one a line, with or without an image's folder and suffix."""
         lines = (line.strip() for line in read_text(self.folder / f"{split}.txt").splitlines())
         names = [line for line in lines if line and not line.startswith("#")]
-        return [name if name in self._images[0] else Path(name).stem for name in names]
+        return [name if name in self._images["rgb"] else Path(name).stem for name in names]
 
     def split(self, split: str, count: int | None = None) -> list[str]:
         """The frames of a split, or `count` of them spread evenly."""
@@ -81,17 +85,17 @@ class Dataset:
         if not names:
             raise FileError(f"{self.folder / split}.txt lists no frames")
         for name in names:
-            self.files(name)
-        names = list(dict.fromkeys(names))
+            self.files(name)  # Raises now if an image is missing.
+        names = list(dict.fromkeys(names))  # Without repeats.
         count = min(count or len(names), len(names))
         return [names[i * len(names) // count] for i in range(count)]
 
     def files(self, name: str) -> list[Path]:
         """The colour, depth and label image of a frame."""
-        for folder, images in zip(FOLDERS, self._images, strict=True):
+        for folder, images in self._images.items():
             if name not in images:
                 raise FileError(f"{self.folder / folder} has no image for the frame {name!r}")
-        return [images[name] for images in self._images]
+        return [images[name] for images in self._images.values()]
 
     def read(self, name: str) -> LabelledFrame:
         rgb, depth, label = self.files(name)
@@ -100,7 +104,7 @@ class Dataset:
             frame = Frame(
                 read_color(rgb),
                 read_depth(depth, settings.depth_scale),
-                Camera(settings.fx, settings.fy, settings.cx, settings.cy),
+                Camera(fx=settings.fx, fy=settings.fy, cx=settings.cx, cy=settings.cy),
                 camera_height=settings.camera_height,
             )
         except FrameError as error:
@@ -111,12 +115,9 @@ class Dataset:
         return LabelledFrame(frame, labels.astype(np.uint16))
 
     @cached_property
-    def _images(self) -> list[dict[str, Path]]:
-        suffixes = {".png", ".jpg", ".jpeg", ".tif", ".tiff"}
-        return [
-            {p.stem: p for p in sorted((self.folder / f).glob("*")) if p.suffix.lower() in suffixes}
-            for f in FOLDERS
-        ]
+    def _images(self) -> dict[str, dict[str, Path]]:
+        """For each of the FOLDERS, the image of each frame."""
+        return {folder: _images_by_name(self.folder / folder) for folder in FOLDERS}
 
     def _read_settings(self) -> DatasetSettings:
         path = self.folder / "dataset.yaml"
@@ -125,13 +126,18 @@ class Dataset:
                 return NYU
             raise FileError(f"{path} is missing: write one with the camera's fx, fy, cx and cy")
         content = parse_yaml(read_text(path), path)
-        names = {str(name).lower(): value for name, value in content.items()}
-        version = names.get("format", FORMAT)
+        values = {str(name).lower(): value for name, value in content.items()}
+        version = values.get("format", FORMAT)
         if str(version) != str(FORMAT):
             raise FileError(f"{path} has format {version!r}, not {FORMAT}: upgrade semseg_ros")
         return DatasetSettings.parse(content, path)
 
     def _is_nyu(self) -> bool:
-        """Copies of NYU Depth v2 go by its 1449 frame numbers, and need no description."""
-        numbers = {f"{number:04}" for number in range(1, 1450)}
-        return self._images[0].keys() == numbers and self.has_label_set("nyu40")
+        """Copies of NYU Depth v2 are known by their frame numbers, and need no description."""
+        numbers = {f"{number:04}" for number in range(1, NYU_FRAMES + 1)}
+        return self._images["rgb"].keys() == numbers and self.has_label_set("nyu40")
+
+
+def _images_by_name(folder: Path) -> dict[str, Path]:
+    paths = sorted(folder.glob("*"))
+    return {path.stem: path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES}

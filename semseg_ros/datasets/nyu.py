@@ -1,7 +1,9 @@
 """Converting NYU Depth v2's official MATLAB files to a dataset folder."""
 
 import csv
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -16,8 +18,12 @@ from semseg_ros.datasets.folder import NYU
 from semseg_ros.errors import FileError
 from semseg_ros.io.image_files import write_image
 
-# Outside this window the official depth is in-painted from nothing.
-VALID = np.s_[44:471, 40:601]
+# Outside this window the camera measured nothing, and the official depth is only in-painted.
+MEASURED_WINDOW = np.s_[44:471, 40:601]
+MILLIMETERS_PER_METER = 1000
+# Of each hundred training frames, these are for validation. They form a block because neighbouring
+# frames often show the same room.
+VALIDATION_BLOCK = range(40, 60)
 
 
 def convert_nyu(labelled: Path, splits: Path, folder: Path) -> None:
@@ -29,8 +35,7 @@ def convert_nyu(labelled: Path, splits: Path, folder: Path) -> None:
         train, test = (numbers[key].reshape(-1).tolist() for key in ("trainNdxs", "testNdxs"))
     except (OSError, KeyError, ValueError, MatReadError, NotImplementedError) as error:
         raise FileError(f"{splits} is not NYU's splits.mat: {error}") from error
-    # Blocks, because neighbouring frames often show the same room.
-    validation = [number for place, number in enumerate(train) if 40 <= place % 100 < 60]
+    validation = [number for index, number in enumerate(train) if index % 100 in VALIDATION_BLOCK]
 
     with atomic_write(folder) as scratch:
         scratch.mkdir()
@@ -42,7 +47,8 @@ def convert_nyu(labelled: Path, splits: Path, folder: Path) -> None:
             raise FileError(f"cannot convert {labelled}: {error}") from error
         for name, listed in (("train", train), ("val", validation), ("test", test)):
             if listed:
-                (scratch / f"{name}.txt").write_text("".join(f"{n:04}\n" for n in listed))
+                lines = [f"{number:04}\n" for number in listed]
+                (scratch / f"{name}.txt").write_text("".join(lines))
         (scratch / "dataset.yaml").write_text(yaml.safe_dump(NYU.model_dump(), sort_keys=False))
 
 
@@ -52,7 +58,7 @@ def _write_frames(folder: Path, content: h5py.File) -> None:
             # MATLAB stores columns first, so HDF5 shows every array transposed.
             rgb, meters, labels = (content[key][index].T for key in ("images", "depths", "labels"))
             depth = np.zeros(meters.shape, np.uint16)
-            depth[VALID] = np.round(1000 * meters[VALID])
+            depth[MEASURED_WINDOW] = np.round(MILLIMETERS_PER_METER * meters[MEASURED_WINDOW])
             for kind, pixels in (("rgb", rgb), ("depth", depth), ("label", labels)):
                 write_image(folder / kind / f"{index + 1:04}.png", np.ascontiguousarray(pixels))
             progress.step(None)
@@ -61,13 +67,18 @@ def _write_frames(folder: Path, content: h5py.File) -> None:
 def _write_classes(path: Path, content: h5py.File) -> None:
     source = models_folder() / "nyu_label_sets.yaml"
     label_sets = parse_yaml(read_text(source), source)
-    columns = [
-        ({raw: name for name, ids in sets["classes"].items() for raw in ids}, sets["rest"])
-        for sets in label_sets.values()
-    ]
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "name", *label_sets])
-        for raw, reference in enumerate(content["names"][0], 1):
-            name = "".join(map(chr, content[reference][()].reshape(-1)))
-            writer.writerow([raw, name, *(listed.get(raw, rest) for listed, rest in columns)])
+        for raw_id, reference in enumerate(content["names"][0], 1):
+            character_codes = content[reference][()].reshape(-1)
+            name = "".join(map(chr, character_codes))
+            classes = [_class_of(raw_id, label_set) for label_set in label_sets.values()]
+            writer.writerow([raw_id, name, *classes])
+
+
+def _class_of(raw_id: int, label_set: Mapping[str, Any]) -> str:
+    for name, raw_ids in label_set["classes"].items():
+        if raw_id in raw_ids:
+            return name
+    return label_set["rest"]

@@ -4,121 +4,164 @@ import math
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import BoolArray, Float32Array, Float64Array
 from semseg_ros.common.jit import kernel
-from semseg_ros.frame import Ground
+from semseg_ros.frame import MAX_DEPTH, Ground
+from semseg_ros.geometry.transforms import up_from_pitch
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 
-SAMPLES = 3000
+SAMPLES = 3000  # Voxels.
+
+# Finding up.
 START_PITCHES = np.radians([-15, 10, 35, 60])  # Positive when the camera looks down.
 USUAL_PITCH = math.radians(15)
-BIN = 0.03  # Metres.
-MIN_FLOOR_SHARE = 0.004  # Of the voxels.
+COARSE_STRIDE = 4  # The starts are compared on every so many of the samples.
+# The bandwidths of the three rounds of mean shift, as sines of an angle.
+WIDE_BANDWIDTH, MEDIUM_BANDWIDTH, NARROW_BANDWIDTH = 0.4, 0.2, 0.14
+LEVEL_WEIGHT = np.float32(1.2)  # Of a level surface's vote, against 1 for an upright one's.
+STEP_GAIN = 1.3  # Over 1, as each wall pins only one of the two angles.
+
+# Finding the floor.
+MIN_LEVEL_COSINE = 0.9  # Between up and the normal of a level surface.
+MIN_CAMERA_HEIGHT = 0.05  # Metres.
+ROUGH_HEIGHT_ERROR = 0.3  # Metres.
+MIN_LEVEL_SAMPLES = 8
+BIN = 0.03  # Metres, in the histogram of level points.
+MIN_FLOOR_SHARE = 0.004  # Of the samples.
+MIN_FLOOR_SAMPLES = 6
+PEAK_WINDOW = 0.15  # Metres above the lowest supported bin, in which the floor's peak lies.
+FLOOR_TOLERANCE = 0.04  # Metres.
+FLOOR_TOLERANCE_PER_METER = 0.015  # Of depth, since a small error in up grows with range.
+BELOW_MARGIN = 0.05  # Metres beyond the tolerance, from where a point is below the floor.
 MAX_SHARE_BELOW = 0.02  # Reflections and noise put a few points under any floor.
-ROUGH_HEIGHT_ERROR = 0.3
+MAX_SHARE_BELOW_WITH_ROUGH_HEIGHT = 0.06
+UP_PRIOR = 30  # Square metres of scatter. A floor with much less than this cannot tilt up.
+
+WALL_STRIDE = 7  # The walls' direction comes from every so many cells.
 
 
 def estimate_ground(voxels: VoxelGraph, rough_height: float | None, usual_height: float) -> Ground:
     """The ground under a frame. With no floor in view its height is the rough or the usual one."""
     occupied = voxels.occupied()
-    chosen = occupied[:: len(occupied) // SAMPLES + 1]
-    points, normals = voxels.points.take(chosen, 0), voxels.normals.take(chosen, 0)
+    samples = occupied[:: len(occupied) // SAMPLES + 1]
+    points = voxels.points.take(samples, axis=0)
+    normals = voxels.normals.take(samples, axis=0)
     up = dominant_up(normals)
-    floor = _lowest_plane(points, normals, up, rough_height)
-    if floor is not None:
-        return _fit_floor(points[floor], up)
+    on_floor = _find_floor(points, normals, up, rough_height)
+    if on_floor is not None:
+        return _fit_floor(points[on_floor], up)
     if rough_height is not None:
-        return Ground(up, rough_height, "rough")
-    return Ground(up, usual_height, "assumed")
+        return Ground(up, rough_height, source="rough")
+    return Ground(up, usual_height, source="assumed")
 
 
-def dominant_up(normals: Array) -> Array:
-    """The direction that most unit `normals` (Nx3) are along or square to.
+def dominant_up(normals: Float32Array) -> Float32Array:
+    """The direction that most unit `normals` (Nx3) are parallel or perpendicular to.
 
     Mean shift runs from several pitches. Its modes compete by support and by how usual they are,
     since a lone wall fits as well as a lone floor.
     """
-    coarse = np.ascontiguousarray(normals[::4].T)
-    usual = _up_at(USUAL_PITCH)
-    best, best_score = usual, 0.0
+    coarse_normals = np.ascontiguousarray(normals[::COARSE_STRIDE].T)
+    usual_up = up_from_pitch(USUAL_PITCH)
+    best_up, best_score = usual_up, 0.0
     for pitch in START_PITCHES:
-        up = _up_at(pitch)
-        _mean_shift(coarse, up, 0.4, 5)
-        support = _mean_shift(coarse, up, 0.2, 4)
-        score = support * math.exp(-0.5 * math.acos(min(float(up @ usual), 1.0)) ** 2)
+        up = up_from_pitch(pitch)
+        _mean_shift(coarse_normals, up, WIDE_BANDWIDTH, steps=5)
+        support = _mean_shift(coarse_normals, up, MEDIUM_BANDWIDTH, steps=4)
+        angle_from_usual = math.acos(min(float(up @ usual_up), 1.0))
+        score = support * math.exp(-0.5 * angle_from_usual**2)
         if score > best_score:
-            best, best_score = up, score
-    _mean_shift(np.ascontiguousarray(normals.T), best, 0.14, 6)
-    return best.astype(np.float32)
+            best_up, best_score = up, score
+    _mean_shift(np.ascontiguousarray(normals.T), best_up, NARROW_BANDWIDTH, steps=6)
+    return best_up.astype(np.float32)
 
 
-def room_axes(voxels: VoxelGraph, ground: Ground) -> Array:
-    """3x3 float32, from the optical frame to one with z up and x and y along the main walls."""
-    level = ground.rotation()
-    x, y, _ = level @ voxels.normals[::7].T
-    # The fourth power makes walls at right angles agree.
-    yaw = float(np.angle(np.square(np.square(x + 1j * y)).sum())) / 4
+def room_axes(voxels: VoxelGraph, ground: Ground) -> Float32Array:
+    """3x3, from the optical frame to one with z up and x and y along the main walls."""
+    level_from_optical = ground.rotation()
+    x, y, _ = level_from_optical @ voxels.normals[::WALL_STRIDE].T
+    # The fourth power multiplies each heading by four, so walls at right angles agree.
+    fourth_powers = np.square(np.square(x + 1j * y))
+    yaw = float(np.angle(fourth_powers.sum())) / 4
     cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], np.float32) @ level
-
-
-def _up_at(pitch: float) -> Array:
-    return np.array([0.0, -math.cos(pitch), -math.sin(pitch)])
+    room_from_level = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], np.float32)
+    return room_from_level @ level_from_optical
 
 
 @kernel
-def _mean_shift(normals: Array, up: Array, width: float, steps: int) -> float:
-    """Move `up` towards the level normals (3xN) and off the upright ones. Returns its support."""
+def _mean_shift(normals: Float32Array, up: Float64Array, bandwidth: float, steps: int) -> float:
+    """Move `up` in place, towards the level surfaces' normals (3xN) and away from the walls'.
+
+    Returns its support: the summed weight of the normals.
+    """
     support = 0.0
-    zero, one, scale = np.float32(0), np.float32(1), np.float32(1 / width**2)
+    zero, one = np.float32(0), np.float32(1)
+    falloff = np.float32(1 / bandwidth**2)
     for _ in range(steps):
-        ux, uy, uz = np.float32(up[0]), np.float32(up[1]), np.float32(up[2])
-        x = y = z = total = zero
+        up_x, up_y, up_z = np.float32(up[0]), np.float32(up[1]), np.float32(up[2])
+        shift_x = shift_y = shift_z = total_weight = zero
         for i in range(normals.shape[1]):
-            cos = normals[0, i] * ux + normals[1, i] * uy + normals[2, i] * uz
-            level = np.float32(1.2) * max(one - (one - cos * cos) * scale, zero)
-            upright = max(one - cos * cos * scale, zero)
-            pull = (level - upright) * cos
-            x += pull * (normals[0, i] - cos * ux)
-            y += pull * (normals[1, i] - cos * uy)
-            z += pull * (normals[2, i] - cos * uz)
-            total += level + upright
-        support = float(total)
-        gain = 1.3 / (support + 1e-6)  # Over 1, as each wall pins only one of the two angles.
-        a, b, c = ux + gain * x, uy + gain * y, uz + gain * z
-        length = math.sqrt(a * a + b * b + c * c)
-        up[0], up[1], up[2] = a / length, b / length, c / length
+            cos = normals[0, i] * up_x + normals[1, i] * up_y + normals[2, i] * up_z
+            level_weight = LEVEL_WEIGHT * max(one - (one - cos * cos) * falloff, zero)
+            upright_weight = max(one - cos * cos * falloff, zero)
+            attraction = (level_weight - upright_weight) * cos
+            # Along the part of the normal that is perpendicular to up.
+            shift_x += attraction * (normals[0, i] - cos * up_x)
+            shift_y += attraction * (normals[1, i] - cos * up_y)
+            shift_z += attraction * (normals[2, i] - cos * up_z)
+            total_weight += level_weight + upright_weight
+        support = float(total_weight)
+        gain = STEP_GAIN / (support + 1e-6)
+        x, y, z = up_x + gain * shift_x, up_y + gain * shift_y, up_z + gain * shift_z
+        length = math.sqrt(x * x + y * y + z * z)
+        up[0], up[1], up[2] = x / length, y / length, z / length
     return support
 
 
-def _lowest_plane(
-    points: Array, normals: Array, up: Array, rough_height: float | None
-) -> Array | None:
+def _find_floor(
+    points: Float32Array, normals: Float32Array, up: Float32Array, rough_height: float | None
+) -> BoolArray | None:
     """Which points are on the floor, or None if no level plane can be the floor."""
-    drop = -(points @ up)
-    # A small error in `up` grows with range.
-    slack = 0.04 + 0.015 * points[:, 2]
-    level = (normals @ up > 0.9) & (drop > 0.05)
+    drops = -(points @ up)  # How far each point is below the camera.
+    is_level = (normals @ up > MIN_LEVEL_COSINE) & (drops > MIN_CAMERA_HEIGHT)
+    max_share_below = MAX_SHARE_BELOW
     if rough_height is not None:
-        level &= np.abs(drop - rough_height) < ROUGH_HEIGHT_ERROR
-    if level.sum() < 8:
+        is_level &= np.abs(drops - rough_height) < ROUGH_HEIGHT_ERROR
+        max_share_below = MAX_SHARE_BELOW_WITH_ROUGH_HEIGHT
+    if is_level.sum() < MIN_LEVEL_SAMPLES:
         return None
-    support = np.convolve(np.bincount((drop[level] / BIN).astype(int)), [1, 2, 1])[1:-1] / 2
-    supported = np.flatnonzero(support >= max(MIN_FLOOR_SHARE * len(points), 6))
-    if not supported.size:
+
+    min_support = max(MIN_FLOOR_SHARE * len(points), MIN_FLOOR_SAMPLES)
+    height = _lowest_peak(drops[is_level], min_support)
+    if height is None:
         return None
-    first = max(supported[-1] - round(0.15 / BIN), 0)
-    height = (first + support[first:].argmax() + 0.5) * BIN
-    if np.mean(drop > height + 0.05 + slack) > MAX_SHARE_BELOW * (1 if rough_height is None else 3):
+
+    tolerances = FLOOR_TOLERANCE + FLOOR_TOLERANCE_PER_METER * points[:, 2]
+    is_below = drops > height + BELOW_MARGIN + tolerances
+    if is_below.mean() > max_share_below:
         return None
-    return level & (np.abs(drop - height) < slack)
+    return is_level & (np.abs(drops - height) < tolerances)
 
 
-def _fit_floor(points: Array, up: Array) -> Ground:
+def _lowest_peak(drops: Float32Array, min_support: float) -> float | None:
+    """How far below the camera the lowest plane with that many points is, if there is one."""
+    histogram = np.bincount((drops / BIN).astype(int))
+    support = np.convolve(histogram, [0.5, 1, 0.5])[1:-1]
+    supported_bins = np.flatnonzero(support >= min_support)
+    if not supported_bins.size:
+        return None
+    window_start = max(supported_bins[-1] - round(PEAK_WINDOW / BIN), 0)
+    peak = window_start + support[window_start:].argmax()
+    return (peak + 0.5) * BIN
+
+
+def _fit_floor(points: Float32Array, up: Float32Array) -> Ground:
     """Tilt `up` to fit the floor's points, as far as their extent warrants."""
-    center = points.mean(axis=0, dtype=np.float64)
-    offsets = points - center
-    scatter = offsets.T @ offsets + 30 * (np.eye(3) - np.outer(up, up))
-    normal = np.linalg.eigh(scatter)[1][:, 0]
+    offsets = points - points.mean(axis=0, dtype=np.float64)
+    level_scatter = np.eye(3) - np.outer(up, up)
+    scatter = offsets.T @ offsets + UP_PRIOR * level_scatter
+    _, eigenvectors = np.linalg.eigh(scatter)
+    normal = eigenvectors[:, 0]
     normal *= np.sign(normal @ up)
-    return Ground(normal, min(abs(float(np.median(points @ normal))), 20.0), "floor")
+    height = abs(float(np.median(points @ normal)))
+    return Ground(normal, min(height, MAX_DEPTH), source="floor")

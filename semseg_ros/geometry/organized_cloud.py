@@ -2,67 +2,85 @@
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Float64Array, Int64Array, UInt8Array
 from semseg_ros.errors import FrameError
 from semseg_ros.frame import MIN_DEPTH, Camera, Frame
+from semseg_ros.geometry.transforms import LINK_FROM_OPTICAL
+
+_SAMPLES_A_SIDE = 40
+_MAX_ERROR = 0.02  # Of the image's size, which leaves room for lens distortion.
 
 
 class OrganizedCloud(Frame):
     """Labelled through the pinhole camera that fits it best, but its points stay as measured.
 
-    `x_forward` says that the cloud had the axes of a link, as Gazebo's has, and was turned.
+    `x_forward` says that the cloud had the axes of a link, as Gazebo's has, and was rotated.
     """
 
-    def __init__(self, points: Array, rgb: Array, *, camera_height: float | None = None) -> None:
-        step = max(1, min(points.shape[:2]) // 40)
-        x, _, z = points[::step, ::step].reshape(-1, 3).T
+    def __init__(
+        self, points: Float32Array, rgb: UInt8Array, *, camera_height: float | None = None
+    ) -> None:
+        stride = _sample_stride(points)
+        x, _, z = points[::stride, ::stride].reshape(-1, 3).T
         measured = np.isfinite(x) & np.isfinite(z) & ((x != 0) | (z != 0))
+        # In the optical frame every z would be positive, and some x negative.
         self.x_forward = bool((x[measured] > 0).all() and (z[measured] <= 0).any())
         if self.x_forward:
-            points = np.dstack([-points[..., 1], -points[..., 2], points[..., 0]])
-        height, width = points.shape[:2]
+            points = _in_optical_axes(points)
         if measured.sum() > 1:
-            camera, depth = fit_camera(points), points[..., 2]
+            camera = fit_camera(points)
+            depth = points[..., 2]
         else:  # A covered lens is no error, and any camera fits it.
-            camera, depth = Camera(width, width, width / 2, height / 2), np.zeros((height, width))
+            height, width = points.shape[:2]
+            camera = Camera(fx=width, fy=width, cx=width / 2, cy=height / 2)
+            depth = np.zeros((height, width), np.float32)
         super().__init__(rgb, depth, camera, camera_height=camera_height)
         self._measured = points
 
-    def points(self, stride: int = 1) -> Array:
+    def points(self, stride: int = 1) -> Float32Array:
         points = self._measured[::stride, ::stride].copy()
-        points[(self.depth[::stride, ::stride] == 0) | ~np.isfinite(points).all(axis=2)] = np.nan
+        is_hole = (self.depth[::stride, ::stride] == 0) | ~np.isfinite(points).all(axis=2)
+        points[is_hole] = np.nan
         return points
 
 
-_SAMPLES_A_SIDE = 40
-_MAX_ERROR = 0.02  # of the image's size, which leaves room for lens distortion
-
-
-def fit_camera(points: Array) -> Camera:
+def fit_camera(points: Float32Array) -> Camera:
     """The pinhole camera that projects HxWx3 optical-frame points onto their own pixels."""
     height, width = points.shape[:2]
-    step = max(1, min(height, width) // _SAMPLES_A_SIDE)
-    sample = points[::step, ::step].astype(np.float64)
-    rows, columns = np.nonzero(np.isfinite(sample).all(axis=2) & (sample[..., 2] >= MIN_DEPTH))
-    x, y, z = sample[rows, columns].T
+    stride = _sample_stride(points)
+    sample = points[::stride, ::stride].astype(np.float64)
+    in_front = np.isfinite(sample).all(axis=2) & (sample[..., 2] >= MIN_DEPTH)
+    rows, columns = np.nonzero(in_front)
     if len(set(rows.tolist())) < 2 or len(set(columns.tolist())) < 2:
         raise FrameError(
             f"the {width}x{height} cloud has too few points in front of the camera to tell its "
             "intrinsics: give an organised cloud in metres and in the optical frame"
         )
-    fx, cx, error_x = _fit_line(x / z, columns * step)
-    fy, cy, error_y = _fit_line(y / z, rows * step)
+    x, y, z = sample[rows, columns].T
+    fx, cx, error_x = _fit_line(x / z, columns * stride)
+    fy, cy, error_y = _fit_line(y / z, rows * stride)
     error = max(error_x, error_y)
     if min(fx, fy) <= 0 or error > _MAX_ERROR * max(width, height):
         raise FrameError(
             f"no camera fits the cloud (focal lengths {fx:.0f} and {fy:.0f}, {error:.0f} pixels "
             "off): give it in the camera's optical frame (x right, y down, z forward)"
         )
-    return Camera(fx, fy, cx, cy)
+    return Camera(fx=fx, fy=fy, cx=cx, cy=cy)
 
 
-def _fit_line(rays: Array, pixels: Array) -> tuple[float, float, float]:
-    """Slope, offset and RMS error."""
+def _sample_stride(points: Float32Array) -> int:
+    return max(1, min(points.shape[:2]) // _SAMPLES_A_SIDE)
+
+
+def _in_optical_axes(points: Float32Array) -> Float32Array:
+    """`points @ LINK_FROM_OPTICAL`, by moving coordinates: a product would spread NaN and Inf."""
+    link_axes = np.abs(LINK_FROM_OPTICAL).argmax(axis=0)
+    signs = LINK_FROM_OPTICAL.sum(axis=0)
+    return np.dstack([signs[axis] * points[..., link_axes[axis]] for axis in range(3)])
+
+
+def _fit_line(rays: Float64Array, pixels: Int64Array) -> tuple[float, float, float]:
+    """Slope, offset and RMS error, by least squares."""
     centered = rays - rays.mean()
     slope = float(centered @ pixels / max(centered @ centered, 1e-12))
     offset = float(pixels.mean() - slope * rays.mean())

@@ -1,49 +1,58 @@
 """A hash table over int64 keys, for kernels that gather points into sparse cells.
 
-The table is an int32 array of indices into an array of the keys, -1 where free.
+The table holds indices into an array of the keys, -1 where free. It uses linear probing.
 """
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array, Scalar
+from semseg_ros.common.array_types import Float32Array, Int32Array, Int64Array, Scalar
 from semseg_ros.common.jit import inline, kernel
 
+# Multiplicative hashing: the high bits of the product are well mixed.
+_MULTIPLIER = 0x2545F4914F6CDD1D
+_DROPPED_BITS = 36
+_BITS_PER_AXIS = 21  # Of a cell's key.
 
-def empty_table(capacity: int) -> Array:
-    """A table that stays at most half full with `capacity` keys."""
-    return np.full(2 << max(capacity - 1, 1).bit_length(), -1, np.int32)
+
+def empty_table(capacity: int) -> Int32Array:
+    """A table that stays at most half full with `capacity` keys. Its size is a power of two."""
+    bits = max(capacity - 1, 1).bit_length() + 1
+    return np.full(2**bits, -1, np.int32)
 
 
 @inline
-def find_slot(table: Array, keys: Array, key: int) -> int:
+def find_slot(table: Int32Array, keys: Int64Array, key: int) -> int:
     """Where `key` is in the table, or the free slot where it belongs."""
     mask = table.size - 1
-    slot = ((key * 0x2545F4914F6CDD1D) >> 36) & mask
+    slot = ((key * _MULTIPLIER) >> _DROPPED_BITS) & mask
     while table[slot] >= 0 and keys[table[slot]] != key:
         slot = (slot + 1) & mask
     return slot
 
 
-def number_cells(points: Array, size: float) -> tuple[Array, int]:
+def number_cells(points: Float32Array, size: float) -> tuple[Int32Array, int]:
     """Number the occupied cubes of a grid in order of appearance.
 
-    Returns the cube of each of the float32 Nx3 `points` (int32 N), and how many there are.
+    Returns the cube of each of the Nx3 `points`, and how many cubes there are.
     """
     return _number_cells(points, np.float32(1 / size), empty_table(len(points)))
 
 
 @kernel
-def _number_cells(points: Array, scale: Scalar, table: Array) -> tuple[Array, int]:
+def _number_cells(
+    points: Float32Array, cells_per_meter: Scalar, table: Int32Array
+) -> tuple[Int32Array, int]:
     cells = np.empty(len(points), np.int32)
     keys = np.empty(len(points), np.int64)
     count = 0
     for i in range(len(points)):
         key = 0
         for axis in range(3):
-            key = (key << 21) + int(np.floor(points[i, axis] * scale))
+            key = (key << _BITS_PER_AXIS) + int(np.floor(points[i, axis] * cells_per_meter))
         slot = find_slot(table, keys, key)
         if table[slot] < 0:
-            table[slot], keys[count] = count, key
+            table[slot] = count
+            keys[count] = key
             count += 1
         cells[i] = table[slot]
     return cells, count

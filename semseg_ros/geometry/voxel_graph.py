@@ -8,22 +8,32 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import (
+    Array,
+    Float32Array,
+    Int32Array,
+    Int64Array,
+    UInt8Array,
+    UInt32Array,
+)
 from semseg_ros.common.jit import kernel
 from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.frame import Camera, Frame
 from semseg_ros.geometry.depth_filter import CELL, RADIUS, bilateral_filter, pool_cells, tolerance
-from semseg_ros.geometry.normals import points_and_normals, slopes
+from semseg_ros.geometry.normals import gradient_along, points_and_normals
 
 CELLS_PER_RADIAN = 130
 MAX_SIDE = 256  # Cells; bounds the work for very wide lenses.
-STEEPEST_SLOPE = 0.04  # Nearness per cell on a floor seen from 0.2 m.
-_LAB_SCALE = np.array([100 / 255, 1, 1], np.float32)
-_LAB_OFFSET = np.array([0, -128, -128], np.float32)
+MAX_GRADIENT = 0.04  # 1/m a cell: that of the inverse depth of a floor seen from 0.2 m.
+MAX_STEP_CHANGE = np.float32(0.6)  # As a share of a step, between the even steps of a plane.
+MAX_PIXEL_MISFIT = np.float32(0.05)  # As a share of depth, between a pixel and its own voxel.
+# The affine map from OpenCV's 8-bit Lab to CIELAB.
+_LAB_FROM_BYTES = np.array([[100 / 255, 0, 0, 0], [0, 1, 0, -128], [0, 0, 1, -128]], np.float32)
 
 
 @dataclass(frozen=True)
@@ -32,131 +42,160 @@ class VoxelGraph:
 
     shape: tuple[int, int]
     camera: Camera  # Of the grid.
-    inverse_depth: Array  # float32 G: filtered 1 / depth, 0 where there is no voxel.
-    points: Array  # float32 Gx3
-    normals: Array  # float32 Gx3
-    lab: Array  # float32 Gx3, CIELAB
-    right: Array  # uint8 G: 1 where a voxel is adjacent to the next one in its row.
-    down: Array  # uint8 G: likewise in its column.
-    gray: Array  # uint8 photo, CELL pixels to a cell, without the margin.
+    inverse_depth: Float32Array  # G: filtered 1 / depth, 0 where there is no voxel.
+    points: Float32Array  # Gx3
+    normals: Float32Array  # Gx3
+    lab: Float32Array  # Gx3, CIELAB
+    right: UInt8Array  # G: 1 where a voxel is linked to the next one in its row.
+    down: UInt8Array  # G: likewise in its column.
+    gray: UInt8Array  # The photo, CELL pixels to a cell, without the margin.
 
     @property
     def width(self) -> int:
         return self.shape[1]
 
-    def occupied(self) -> Array:
+    def occupied(self) -> Int64Array:
         """The indices of the cells that hold a voxel."""
         return np.flatnonzero(self.inverse_depth > 0)
 
     def sample(self, image: Array, margin: int) -> Array:
-        """The value of a frame-sized image at the centre of each of the G cells."""
+        """The value of a frame-sized image at the centre of each cell; `margin` in the margin."""
         size = (self.shape[1] - 2 * RADIUS, self.shape[0] - 2 * RADIUS)
         cells = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return np.pad(cells, RADIUS, constant_values=margin).reshape(-1)
 
-    def spread(self, values: Array, depth: Array, *, over_holes: bool = False) -> Array:
-        """Give each pixel the int32 value of its voxel. Holes get -1, or their cell's value."""
-        rows, columns = (
-            ((np.arange(pixels) + 0.5) * (cells - 2 * RADIUS) / pixels).astype(np.uint32) + RADIUS
-            for pixels, cells in zip(depth.shape, self.shape, strict=True)
-        )
-        grid = self.inverse_depth.reshape(self.shape)
-        return _spread(values.reshape(self.shape), grid, depth, rows, columns, over_holes)
+    def spread(
+        self, values: Int32Array, depth: Float32Array, *, over_holes: bool = False
+    ) -> Int32Array:
+        """Give each pixel the value of its voxel. Holes get -1, or else their cell's value."""
+        rows = _cell_of_each_pixel(depth.shape[0], self.shape[0])
+        columns = _cell_of_each_pixel(depth.shape[1], self.shape[1])
+        inverse_depth = self.inverse_depth.reshape(self.shape)
+        return _spread(values.reshape(self.shape), inverse_depth, depth, rows, columns, over_holes)
+
+
+class _Surface(NamedTuple):
+    """The fields of a VoxelGraph that come from depth."""
+
+    inverse_depth: Float32Array
+    points: Float32Array
+    normals: Float32Array
+    right: UInt8Array
+    down: UInt8Array
 
 
 def build_voxel_graph(frame: Frame, workers: Workers = SERIAL) -> VoxelGraph:
     """Filter the frame's depth and gather its pixels into linked voxels with normals."""
     height, width = frame.depth.shape
-    rows, columns = _cells(height, frame.camera.fy), _cells(width, frame.camera.fx)
-    shape = (rows + 2 * RADIUS, columns + 2 * RADIUS)
+    rows = _cell_count(height, frame.camera.fy)
+    columns = _cell_count(width, frame.camera.fx)
     camera = _grid_camera(frame.camera, columns / width, rows / height)
     size = (columns * CELL, rows * CELL)
-
-    def surface() -> tuple[Array, Array, Array, Array, Array]:
-        depth = _resized(frame.depth, size, cv2.INTER_NEAREST_EXACT)
-        inverse_depth = bilateral_filter(pool_cells(depth)).reshape(-1)
-        right, down = _links(inverse_depth, 1), _links(inverse_depth, shape[1])
-        points, normals = points_and_normals(
-            inverse_depth,
-            slopes(inverse_depth, right, 1, down, shape[1]),
-            slopes(inverse_depth, down, shape[1], right, 1),
-            *camera.rays(np.arange(shape[0]), np.arange(shape[1])),
-        )
-        return inverse_depth, points, normals, right, down
-
-    (inverse_depth, points, normals, right, down), (lab, gray) = workers.both(
-        surface, lambda: _colors(_resized(frame.rgb, size, cv2.INTER_LINEAR))
+    surface, colors = workers.both(
+        lambda: _surface(_resized(frame.depth, size, cv2.INTER_NEAREST_EXACT), camera),
+        lambda: _lab_and_gray(_resized(frame.rgb, size, cv2.INTER_LINEAR)),
     )
-    return VoxelGraph(shape, camera, inverse_depth, points, normals, lab, right, down, gray)
+    lab, gray = colors
+    shape = (rows + 2 * RADIUS, columns + 2 * RADIUS)
+    return VoxelGraph(shape=shape, camera=camera, lab=lab, gray=gray, **surface._asdict())
 
 
-def _cells(pixels: int, focal_length: float) -> int:
-    side = max(round(focal_length / CELLS_PER_RADIAN), math.ceil(pixels / MAX_SIDE))
-    return math.ceil(pixels / side)
+def _cell_count(pixels: int, focal_length: float) -> int:
+    pixels_per_cell = max(round(focal_length / CELLS_PER_RADIAN), math.ceil(pixels / MAX_SIDE))
+    return math.ceil(pixels / pixels_per_cell)
+
+
+def _cell_of_each_pixel(pixels: int, cells_with_margin: int) -> UInt32Array:
+    centers = (np.arange(pixels) + 0.5) * (cells_with_margin - 2 * RADIUS) / pixels
+    return centers.astype(np.uint32) + np.uint32(RADIUS)
 
 
 def _grid_camera(camera: Camera, scale_u: float, scale_v: float) -> Camera:
     return Camera(
-        camera.fx * scale_u,
-        camera.fy * scale_v,
-        (camera.cx + 0.5) * scale_u - 0.5 + RADIUS,
-        (camera.cy + 0.5) * scale_v - 0.5 + RADIUS,
+        fx=camera.fx * scale_u,
+        fy=camera.fy * scale_v,
+        cx=(camera.cx + 0.5) * scale_u - 0.5 + RADIUS,
+        cy=(camera.cy + 0.5) * scale_v - 0.5 + RADIUS,
     )
 
 
 def _resized(image: Array, size: tuple[int, int], interpolation: int) -> Array:
-    same = image.shape[1::-1] == size
-    return image if same else cv2.resize(image, size, interpolation=interpolation)
+    height, width = image.shape[:2]
+    if (width, height) == size:
+        return image
+    return cv2.resize(image, size, interpolation=interpolation)
 
 
-def _colors(rgb: Array) -> tuple[Array, Array]:
+def _surface(depth: Float32Array, grid_camera: Camera) -> _Surface:
+    grid = bilateral_filter(pool_cells(depth))
+    height, width = grid.shape
+    inverse_depth = grid.reshape(-1)
+    right = _links(inverse_depth, 1)
+    down = _links(inverse_depth, width)
+    gradient_u = gradient_along(inverse_depth, right, 1, down, width)
+    gradient_v = gradient_along(inverse_depth, down, width, right, 1)
+    x, y = grid_camera.rays(np.arange(height), np.arange(width))
+    points, normals = points_and_normals(inverse_depth, gradient_u, gradient_v, x, y)
+    return _Surface(
+        inverse_depth=inverse_depth, points=points, normals=normals, right=right, down=down
+    )
+
+
+def _lab_and_gray(rgb: UInt8Array) -> tuple[Float32Array, UInt8Array]:
     cells = rgb
     for _ in range(2):  # OpenCV halves an image several times faster than it quarters one.
         cells = cv2.resize(cells, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     cells = cv2.copyMakeBorder(cells, RADIUS, RADIUS, RADIUS, RADIUS, cv2.BORDER_REPLICATE)
-    packed = cv2.cvtColor(cells, cv2.COLOR_RGB2Lab).astype(np.float32)
-    lab = cv2.transform(packed, np.column_stack([np.diag(_LAB_SCALE), _LAB_OFFSET]))
+    lab_bytes = cv2.cvtColor(cells, cv2.COLOR_RGB2Lab)
+    lab = cv2.transform(lab_bytes.astype(np.float32), _LAB_FROM_BYTES)
     return lab.reshape(-1, 3), cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
 
 @kernel
-def _links(inverse_depth: Array, step: int) -> Array:
+def _links(inverse_depth: Float32Array, step: int) -> UInt8Array:
+    """1 where cell i and cell i + step lie on one surface."""
     linked = np.zeros(inverse_depth.size, np.uint8)
-    before, here, there, after = (
-        inverse_depth,
-        inverse_depth[step:],
-        inverse_depth[2 * step :],
-        inverse_depth[3 * step :],
-    )
+    # Four cells in a line. The link is between the middle two.
+    before = inverse_depth
+    here = inverse_depth[step:]
+    there = inverse_depth[2 * step :]
+    after = inverse_depth[3 * step :]
     for i in range(after.size):
         rise = there[i] - here[i]
+        is_close = abs(rise) < tolerance(here[i])
         # A floor seen at a grazing angle takes large steps, but even ones.
-        bend = max(abs(here[i] - before[i] - rise), abs(after[i] - there[i] - rise))
-        even = (abs(rise) < STEEPEST_SLOPE) & (bend < np.float32(0.6) * abs(rise))
-        close = abs(rise) < tolerance(here[i])
-        linked[i + step] = (here[i] > 0) & (there[i] > 0) & (close | even)
+        step_change = max(abs(here[i] - before[i] - rise), abs(after[i] - there[i] - rise))
+        is_even = (abs(rise) < MAX_GRADIENT) & (step_change < MAX_STEP_CHANGE * abs(rise))
+        linked[i + step] = (here[i] > 0) & (there[i] > 0) & (is_close | is_even)
     return linked
 
 
 @kernel
 def _spread(
-    values: Array, inverse_depth: Array, depth: Array, rows: Array, columns: Array, over_holes: bool
-) -> Array:
+    values: Int32Array,
+    inverse_depth: Float32Array,
+    depth: Float32Array,
+    rows: UInt32Array,
+    columns: UInt32Array,
+    over_holes: bool,
+) -> Int32Array:
     pixels = np.empty(depth.shape, np.int32)
     for v in range(depth.shape[0]):
         row = rows[v]
         for u in range(depth.shape[1]):
-            column, z = columns[u], depth[v, u]
+            column = columns[u]
+            z = depth[v, u]
             value = values[row, column]
             misfit = abs(inverse_depth[row, column] * z - np.float32(1))
             if z == 0:
                 value = value if over_holes else -1
-            elif misfit > np.float32(0.05):
-                # The pixel is across a depth edge from its cell's voxel: find its own side.
-                for r in range(row - 1, row + 2):
-                    for c in range(column - 1, column + 2):
-                        other = abs(inverse_depth[r, c] * z - np.float32(1))
-                        if other < misfit and values[r, c] >= 0:
-                            misfit, value = other, values[r, c]
+            elif misfit > MAX_PIXEL_MISFIT:
+                # A depth edge parts the pixel from its cell's voxel. Take the best fit nearby.
+                for near_row in range(row - 1, row + 2):
+                    for near_column in range(column - 1, column + 2):
+                        near_misfit = abs(inverse_depth[near_row, near_column] * z - np.float32(1))
+                        if near_misfit < misfit and values[near_row, near_column] >= 0:
+                            misfit = near_misfit
+                            value = values[near_row, near_column]
             pixels[v, u] = value
     return pixels

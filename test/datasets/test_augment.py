@@ -44,7 +44,7 @@ def test_lowering_moves_the_camera_and_not_the_room(example):
     assert np.percentile(np.abs(floor), 95) < 0.03
 
 
-def test_degrading_makes_holes_and_noise_that_grows_with_depth(example):
+def test_sensor_noise_makes_holes_and_noise_that_grows_with_depth(example):
     clean = example.frame.depth
     depth = augment.add_sensor_noise(example, np.random.default_rng(0)).frame.depth
     assert 0.03 < (depth[clean > 0] == 0).mean() < 0.4
