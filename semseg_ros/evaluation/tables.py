@@ -14,11 +14,13 @@ TITLES = {
 
 def table(rows: Sequence[Sequence[object]]) -> str:
     """Aligned columns: the first to the left, the others to the right."""
-    cells = [[f"{c:.1f}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+    cells = [[_as_text(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
-    )
+    lines = []
+    for title, *values in cells:
+        aligned = [title.ljust(widths[0]), *map(str.rjust, values, widths[1:])]
+        lines.append("  ".join(aligned))
+    return "\n".join(lines)
 
 
 def summary_table(summary: Mapping[str, Any]) -> str:
@@ -31,6 +33,7 @@ def class_table(report: Mapping[str, Any]) -> str:
 
 
 def sweep_table(reports: Sequence[Mapping[str, Any]]) -> str:
+    """A row for each way of pruning the forest."""
     keys = ("pixel_accuracy", "class_accuracy", "mean_iou")
     rows = [
         (
@@ -41,4 +44,9 @@ def sweep_table(reports: Sequence[Mapping[str, Any]]) -> str:
         )
         for report in reports
     ]
-    return table([("trees", "depth", "min gain", *map(TITLES.get, keys), "classifier ms"), *rows])
+    header = ("trees", "depth", "min gain", *(TITLES[key] for key in keys), "classifier ms")
+    return table([header, *rows])
+
+
+def _as_text(value: object) -> str:
+    return f"{value:.1f}" if isinstance(value, float) else str(value)

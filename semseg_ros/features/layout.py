@@ -1,55 +1,98 @@
-"""Where a region stands in the room, and how it meets what is around it."""
+"""Where a region stands in the room, and how it meets what is around it.
+
+Square roots spread out the small values, where most regions lie.
+"""
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Float64Array, Int32Array, UInt8Array
 from semseg_ros.common.jit import inline, kernel
 from semseg_ros.features.region_statistics import Features, RegionStatistics
 
+# The gap to the end of an image column.
+MAX_GAP = np.float32(3)  # Metres.
+GAP_ABOVE, GAP_IN_COLUMN = range(2)
+
+# The floor plan.
 PLAN_CELL = 0.12  # Metres.
 PLAN_CELLS = 128  # A side. The plan wraps round, which only matters in halls.
-HEIGHT_KNOTS = np.array([0.0, 0.12, 0.3, 0.5, 0.75, 1.0, 1.4, 1.9, 2.5])
+PLAN_CEILING = np.float32(3)  # Metres. Higher points count as this high.
+CEILING_NORMAL_Z = -0.7  # A surface that faces down this much is a ceiling.
+LEVEL_NORMAL_Z = 0.8  # One that faces up this much is level.
+MIN_RAISED_HEIGHT = 0.2  # Metres. A lower level surface is the floor.
+HIGHEST, LOWEST, HIGHEST_LEVEL, HAS_RAISED_LEVEL = range(4)
+
+# The scene behind a region's plane.
+MIN_BEHIND = np.float32(0.15)  # Metres.
+MAX_ON_PLANE = np.float32(0.06)  # Metres.
+BEHIND_PRIOR = 0.02  # A share of the scene, which steadies the mean when little is behind.
+MEAN_BEHIND, SHARE_BEHIND, SHARE_ON_PLANE = range(3)
+
+# The walls.
+MIN_WALL_VOXELS = 12  # Of a segment that may mark a wall.
+MIN_WALL_RANGE = 0.5  # Metres. If the scene ends nearer the camera, that wall is out of view.
+UNSEEN_WALL_DISTANCE = 5  # Metres.
+
+# The height profile.
+HEIGHT_KNOTS = np.array([0.0, 0.12, 0.3, 0.5, 0.75, 1.0, 1.4, 1.9, 2.5])  # Metres.
+LEVEL_KNOTS = 6  # Level surfaces are measured at this many of the lowest.
+
+# Depth edges. The column of an edge is its side plus its kind.
+MIN_DEPTH_JUMP = 0.03  # As a share of the inverse depth.
+MAX_EDGE_HOLE = 3  # Cells.
+SIDEWAYS_EDGES, UPPER_EDGES, LOWER_EDGES = 0, 3, 6
+OCCLUDING, OCCLUDED, BESIDE_HOLE = range(3)
+EDGE_COLUMNS = 9
+BULGE, DENT = range(2)
+
+# Joints with other regions. The row of a joint is its shape plus its direction.
+MIN_FLAT_COSINE = 0.9  # Between the two normals.
+MAX_SIDEWAYS_SINE = 0.5  # Of the slope from one centre to the other.
+MAX_PLANE_OFFSET = 0.15  # Metres.
+FLAT_JOINTS, CONVEX_JOINTS, CONCAVE_JOINTS = 0, 3, 6
+SIDEWAYS, UPWARD, DOWNWARD = range(3)
+JOINT_ROWS = 9
+LIGHTNESS_STEP, COLOR_STEP, PLANE_OFFSET, ABSOLUTE_PLANE_OFFSET = range(4)
 
 
 def layout(regions: RegionStatistics) -> Features:
     """Walls end the scene, reach high and have little behind them; furniture stands before them."""
-    own = slice(regions.segments.count)
-    of_voxel = regions.segments.of_voxel
-    gaps = _column_gaps(of_voxel, regions.segments.count, regions.points, regions.voxels.width)
-    plan = _plan_cues(of_voxel, regions.segments.count, regions.points, regions.normals)
-    behind = _behind(regions.center, regions.facing, regions.size[own] / regions.size[own].sum())
-    # The outermost centres along each axis stand for the walls, where they are not by the camera.
-    solid = regions.center[:, own][:, regions.size[own] >= min(12, regions.size[own].max())]
-    low, high = solid.min(axis=1, keepdims=True), solid.max(axis=1, keepdims=True)
-    inside = np.vstack([regions.center[:2] - low[:2], high[:2] - regions.center[:2]])
-    inside[np.vstack([-low[:2], high[:2]])[:, 0] < 0.5] = 5
+    of_voxel, count = regions.segments.of_voxel, regions.segments.count
+    sizes = regions.size[:count]  # The first regions are the segments themselves.
+    gaps = _column_gaps(of_voxel, count, regions.points, regions.voxels.width)
+    plan = _floor_plan(of_voxel, count, regions.points, regions.normals)
+    behind = _behind_planes(regions.center, regions.facing, sizes / sizes.sum())
+
+    # The outermost centres of the larger segments stand for the walls and the ceiling.
+    is_large = sizes >= min(MIN_WALL_VOXELS, sizes.max())
+    large_centers = regions.center[:, :count][:, is_large]
+    low, high = large_centers.min(axis=1), large_centers.max(axis=1)
     return {
         "gap to the column's end": np.sqrt(regions.mean(gaps)),
         "floor plan": regions.mean(plan),
         "behind the plane": np.sqrt(behind),
-        "wall distance": np.sqrt(np.abs(np.sort(inside, axis=0)[:2])),
+        "wall distance": np.sqrt(_wall_distances(regions.center[:2], low[:2], high[:2])),
         "below the top": high[2] - regions.top,
     }
 
 
 def height_profile(regions: RegionStatistics) -> Features:
     """How much of the region lies near each height, and how much of it is level there."""
-    own = slice(regions.segments.count)
-    shares = np.array(
-        [
-            np.interp(regions.center[2, own], HEIGHT_KNOTS, knot)
-            for knot in np.eye(len(HEIGHT_KNOTS))
-        ]
-    )
-    level = shares[:6] * np.maximum(regions.normal[2, own], 0) ** 2
-    sums = np.vstack([shares, level]) * regions.size[own]
+    count = regions.segments.count
+    heights = regions.center[2, :count]
+    levelness = np.maximum(regions.normal[2, :count], 0) ** 2
+    # Each segment is shared out between the two knots around its height.
+    one_hot_knots = np.eye(len(HEIGHT_KNOTS))
+    shares = np.array([np.interp(heights, HEIGHT_KNOTS, knot) for knot in one_hot_knots])
+    level_shares = shares[:LEVEL_KNOTS] * levelness
+    sums = np.vstack([shares, level_shares]) * regions.size[:count]
     return {"height profile": np.sqrt(regions.mean(np.ascontiguousarray(sums.T)))}
 
 
 def outline(regions: RegionStatistics) -> Features:
     """What ends the region: depth edges, or folds and colour edges into other regions."""
     voxels, segments = regions.voxels, regions.segments
-    jumps = _depth_edges(
+    edge_counts, bending = _depth_edges(
         segments.of_voxel,
         segments.count,
         voxels.inverse_depth,
@@ -57,152 +100,201 @@ def outline(regions: RegionStatistics) -> Features:
         voxels.down,
         voxels.width,
     )
-    joints = _joints(segments.edges, segments.levels, regions.center, regions.facing, regions.lab)
-    side = np.sqrt(regions.size)
+    link_counts, joint_counts, contrasts = _joints(
+        segments.edges, segments.levels, regions.center, regions.facing, regions.lab
+    )
+    side = np.sqrt(regions.size)  # An outline's length grows with this.
     return {
-        "depth edges": np.sqrt(regions.mean(jumps[:, :-2].copy()) * side),
-        "bending": np.sqrt(regions.mean(jumps[:, -2:].copy())),
-        "joints": np.sqrt(joints[1:-4] / side),
-        "contrast": joints[-4:] / (joints[0] + 1),
+        "depth edges": np.sqrt(regions.mean(edge_counts) * side),
+        "bending": np.sqrt(regions.mean(bending)),
+        "joints": np.sqrt(joint_counts / side),
+        "contrast": contrasts / (link_counts + 1),
     }
 
 
+def _wall_distances(centers: Float32Array, low: Float32Array, high: Float32Array) -> Float32Array:
+    """2xR: from the 2xR `centers` to the nearest two of the walls at x and y `low` and `high`."""
+    distances = np.vstack([centers - low[:, None], high[:, None] - centers])
+    wall_ranges = np.concatenate([-low, high])  # The camera is above the origin.
+    distances[wall_ranges < MIN_WALL_RANGE] = UNSEEN_WALL_DISTANCE
+    return np.abs(np.sort(distances, axis=0)[:2])
+
+
 @kernel
-def _column_gaps(of_voxel: Array, count: int, points: Array, width: int) -> Array:
-    """How much farther the scene goes above each voxel in its image column, and in all of it."""
+def _column_gaps(
+    of_voxel: Int32Array, count: int, points: Float32Array, width: int
+) -> Float64Array:
+    """Sx2 sums of how much farther the scene goes in a voxel's image column."""
     sums = np.zeros((count, 2))
-    farthest, reach = np.zeros(width, np.float32), np.zeros(of_voxel.size, np.float32)
-    for sweep in range(2):
-        for row in range(of_voxel.size // width):
+    ranges = np.zeros(of_voxel.size, np.float32)
+    farthest = np.zeros(width, np.float32)
+    # In the first sweep down the image, `farthest` covers the rows so far. In the second, all.
+    for sweep in (GAP_ABOVE, GAP_IN_COLUMN):
+        for v in range(of_voxel.size // width):
             for u in range(width):
-                i = row * width + u
+                i = v * width + u
                 if of_voxel[i] >= 0:
-                    if sweep == 0:
-                        reach[i] = np.sqrt(points[i, 0] ** 2 + points[i, 1] ** 2)
-                        farthest[u] = max(farthest[u], reach[i])
-                    sums[of_voxel[i], sweep] += min(farthest[u] - reach[i], np.float32(3))
+                    if sweep == GAP_ABOVE:
+                        ranges[i] = np.sqrt(points[i, 0] ** 2 + points[i, 1] ** 2)
+                        farthest[u] = max(farthest[u], ranges[i])
+                    sums[of_voxel[i], sweep] += min(farthest[u] - ranges[i], MAX_GAP)
     return sums
 
 
 @inline
-def _plan_cell(coordinate: float) -> int:
+def _plan_index(coordinate: float) -> int:
+    # Whole turns of the plan make the value positive, so that `int` rounds it down.
     return int(coordinate * np.float32(1 / PLAN_CELL) + np.float32(4 * PLAN_CELLS)) % PLAN_CELLS
 
 
 @kernel
-def _plan_cues(of_voxel: Array, count: int, points: Array, normals: Array) -> Array:
-    """Seen from above: the highest and lowest point and the highest level surface at a voxel."""
-    plan = np.zeros((PLAN_CELLS * PLAN_CELLS, 3), np.float32)
+def _floor_plan(
+    of_voxel: Int32Array, count: int, points: Float32Array, normals: Float32Array
+) -> Float64Array:
+    """Sx4 sums of what stands in each voxel's cell of a plan seen from above."""
+    zero = np.float32(0)
+    highest = np.zeros(PLAN_CELLS * PLAN_CELLS, np.float32)  # Leaving out ceilings.
+    lowest_from_ceiling = np.zeros(PLAN_CELLS * PLAN_CELLS, np.float32)
+    highest_level = np.zeros(PLAN_CELLS * PLAN_CELLS, np.float32)
     cells = np.empty(of_voxel.size, np.int32)
-    ceiling = np.float32(3)
     for i in range(of_voxel.size):
         if of_voxel[i] >= 0:
-            cell = _plan_cell(points[i, 0]) * PLAN_CELLS + _plan_cell(points[i, 1])
-            z, cells[i] = min(points[i, 2], ceiling), cell
-            plan[cell, 0] = max(plan[cell, 0], z if normals[i, 2] > -0.7 else np.float32(0))
-            plan[cell, 1] = max(plan[cell, 1], ceiling - z)
-            plan[cell, 2] = max(plan[cell, 2], z if normals[i, 2] > 0.8 else np.float32(0))
+            cell = _plan_index(points[i, 0]) * PLAN_CELLS + _plan_index(points[i, 1])
+            cells[i] = cell
+            z = min(points[i, 2], PLAN_CEILING)
+            normal_z = normals[i, 2]
+            highest[cell] = max(highest[cell], z if normal_z > CEILING_NORMAL_Z else zero)
+            lowest_from_ceiling[cell] = max(lowest_from_ceiling[cell], PLAN_CEILING - z)
+            highest_level[cell] = max(highest_level[cell], z if normal_z > LEVEL_NORMAL_Z else zero)
+
     sums = np.zeros((count, 4))
     for i in range(of_voxel.size):
-        s = of_voxel[i]
-        if s >= 0:
-            sums[s, 0] += plan[cells[i], 0]
-            sums[s, 1] += ceiling - plan[cells[i], 1]
-            sums[s, 2] += plan[cells[i], 2]
-            sums[s, 3] += plan[cells[i], 2] > 0.2
+        segment = of_voxel[i]
+        if segment >= 0:
+            cell = cells[i]
+            sums[segment, HIGHEST] += highest[cell]
+            sums[segment, LOWEST] += PLAN_CEILING - lowest_from_ceiling[cell]
+            sums[segment, HIGHEST_LEVEL] += highest_level[cell]
+            sums[segment, HAS_RAISED_LEVEL] += highest_level[cell] > MIN_RAISED_HEIGHT
     return sums
 
 
 @kernel
-def _behind(center: Array, facing: Array, shares: Array) -> Array:
+def _behind_planes(
+    centers: Float32Array, normals: Float32Array, segment_shares: Float32Array
+) -> Float32Array:
     """3xR: how far the scene goes behind a region's plane, and the shares behind it and on it."""
-    behind = np.empty((3, center.shape[1]), np.float32)
+    rows = np.empty((3, centers.shape[1]), np.float32)
     zero = np.float32(0)
-    for r in range(center.shape[1]):
-        nx, ny, nz = facing[0, r], facing[1, r], facing[2, r]
-        plane = nx * center[0, r] + ny * center[1, r] + nz * center[2, r]
-        mean = beyond = level = zero
-        for s in range(shares.size):
-            offset = plane - nx * center[0, s] - ny * center[1, s] - nz * center[2, s]
-            mean += shares[s] * max(offset, zero)
-            beyond += shares[s] if offset > np.float32(0.15) else zero
-            level += shares[s] if abs(offset) < np.float32(0.06) else zero
-        behind[0, r], behind[1, r], behind[2, r] = mean / (beyond + 0.02), beyond, level
-    return behind
+    for region in range(centers.shape[1]):
+        nx, ny, nz = normals[0, region], normals[1, region], normals[2, region]
+        plane = nx * centers[0, region] + ny * centers[1, region] + nz * centers[2, region]
+        total_behind = share_behind = share_on_plane = zero
+        for i in range(segment_shares.size):
+            behind = plane - nx * centers[0, i] - ny * centers[1, i] - nz * centers[2, i]
+            total_behind += segment_shares[i] * max(behind, zero)
+            share_behind += segment_shares[i] if behind > MIN_BEHIND else zero
+            share_on_plane += segment_shares[i] if abs(behind) < MAX_ON_PLANE else zero
+        rows[MEAN_BEHIND, region] = total_behind / (share_behind + BEHIND_PRIOR)
+        rows[SHARE_BEHIND, region] = share_behind
+        rows[SHARE_ON_PLANE, region] = share_on_plane
+    return rows
 
 
 @kernel
 def _depth_edges(
-    of_voxel: Array, count: int, inverse_depth: Array, right: Array, down: Array, width: int
-) -> Array:
-    """Counts of edges in front of, behind and beside nothing: sideways, above and below.
-
-    The last two columns sum how much the surface bulges and dents.
-    """
-    sums = np.zeros((count, 11))
+    of_voxel: Int32Array,
+    count: int,
+    inverse_depth: Float32Array,
+    right: UInt8Array,
+    down: UInt8Array,
+    width: int,
+) -> tuple[Float64Array, Float64Array]:
+    """Each segment's counts of depth edges, and sums of how much its inside bulges and dents."""
+    edge_counts = np.zeros((count, EDGE_COLUMNS))
+    bending = np.zeros((count, 2))
     for i in range(of_voxel.size):
-        s = of_voxel[i]
-        if s < 0:
+        segment = of_voxel[i]
+        if segment < 0:
             continue
         if right[i] & right[i - 1] & down[i] & down[i - width]:
-            around = (
+            neighbor_sum = (
                 inverse_depth[i - 1]
                 + inverse_depth[i + 1]
                 + inverse_depth[i - width]
                 + inverse_depth[i + width]
             )
-            bend = np.float32(4) - around / inverse_depth[i]
-            sums[s, 9] += max(bend, np.float32(0))
-            sums[s, 10] += max(-bend, np.float32(0))
+            # The Laplacian of inverse depth, negated and relative. It is 0 on a plane.
+            curvature = np.float32(4) - neighbor_sum / inverse_depth[i]
+            bending[segment, BULGE] += max(curvature, np.float32(0))
+            bending[segment, DENT] += max(-curvature, np.float32(0))
             continue
-        for step, linked, column in (
-            (1, right[i], 0),
-            (-1, right[i - 1], 0),
-            (-width, down[i - width], 3),
-            (width, down[i], 6),
+        for step, linked, side in (
+            (1, right[i], SIDEWAYS_EDGES),
+            (-1, right[i - 1], SIDEWAYS_EDGES),
+            (-width, down[i - width], UPPER_EDGES),
+            (width, down[i], LOWER_EDGES),
         ):
             if not linked:
                 # Cameras drop the pixels on a depth edge, so look across a narrow hole.
-                j = i + step
-                for _ in range(3):
-                    if inverse_depth[j] == 0 and 0 <= j + step < inverse_depth.size:
-                        j += step
-                if inverse_depth[j] == 0:
-                    sums[s, column + 2] += 1
-                elif abs(inverse_depth[j] - inverse_depth[i]) > 0.03 * inverse_depth[i]:
-                    sums[s, column + (inverse_depth[j] > inverse_depth[i])] += 1
-    return sums
+                across = i + step
+                for _ in range(MAX_EDGE_HOLE):
+                    if inverse_depth[across] == 0 and 0 <= across + step < inverse_depth.size:
+                        across += step
+                jump = inverse_depth[across] - inverse_depth[i]
+                if inverse_depth[across] == 0:
+                    edge_counts[segment, side + BESIDE_HOLE] += 1
+                elif abs(jump) > MIN_DEPTH_JUMP * inverse_depth[i]:
+                    edge_counts[segment, side + (OCCLUDED if jump > 0 else OCCLUDING)] += 1
+    return edge_counts, bending
 
 
 @kernel
-def _joints(edges: Array, levels: Array, center: Array, facing: Array, lab: Array) -> Array:
-    """14xR, over the links into other regions of the same level.
+def _joints(
+    edges: Int32Array,
+    levels: Int32Array,
+    centers: Float32Array,
+    normals: Float32Array,
+    lab: Float32Array,
+) -> tuple[Float32Array, Float32Array, Float32Array]:
+    """Sums over each region's links into other regions of the same level.
 
-    Their number; those that are flat, convex and concave, to the side, above and below; and the
-    summed steps in lightness, colour, offset from the plane and size of that offset.
+    They are the number of links (R), that of each kind of joint (9xR), and the contrasts (4xR).
     """
-    sums = np.zeros((14, center.shape[1]), np.float32)
-    for e in range(2 * len(edges)):
-        a, b, links = edges[e // 2, e % 2], edges[e // 2, 1 - e % 2], edges[e // 2, 2]
-        cosine = offset = fold = length = shade = 0.0
+    regions = centers.shape[1]
+    link_counts = np.zeros(regions, np.float32)
+    joint_counts = np.zeros((JOINT_ROWS, regions), np.float32)
+    contrasts = np.zeros((4, regions), np.float32)
+    for half_edge in range(2 * len(edges)):  # Each edge is seen from both of its ends.
+        edge, end = half_edge // 2, half_edge % 2
+        segment, neighbor, links = edges[edge, end], edges[edge, 1 - end], edges[edge, 2]
+        cosine = plane_offset = concavity = squared_distance = squared_color_step = 0.0
         for axis in range(3):
-            step = center[axis, b] - center[axis, a]
-            cosine += facing[axis, a] * facing[axis, b]
-            offset += facing[axis, a] * step
-            fold += (facing[axis, a] - facing[axis, b]) * step
-            length += step * step
-            shade += (lab[axis, a] - lab[axis, b]) ** 2
-        rise = center[2, b] - center[2, a]
-        way = 0 if rise * rise < 0.25 * length else 1 if rise > 0 else 2
-        kind = 0 if cosine > 0.9 else 1 if fold < 0 else 2
-        offset, shade = min(max(offset, -0.15), 0.15), np.sqrt(np.sqrt(shade))
+            step = centers[axis, neighbor] - centers[axis, segment]
+            cosine += normals[axis, segment] * normals[axis, neighbor]
+            plane_offset += normals[axis, segment] * step
+            concavity += (normals[axis, segment] - normals[axis, neighbor]) * step
+            squared_distance += step * step
+            squared_color_step += (lab[axis, segment] - lab[axis, neighbor]) ** 2
+        plane_offset = min(max(plane_offset, -MAX_PLANE_OFFSET), MAX_PLANE_OFFSET)
+        lightness_step = lab[0, segment] - lab[0, neighbor]
+        root_color_step = np.sqrt(np.sqrt(squared_color_step))
+
+        rise = centers[2, neighbor] - centers[2, segment]
+        direction = UPWARD if rise > 0 else DOWNWARD
+        if rise * rise < MAX_SIDEWAYS_SINE**2 * squared_distance:
+            direction = SIDEWAYS
+        shape = CONVEX_JOINTS if concavity < 0 else CONCAVE_JOINTS
+        if cosine > MIN_FLAT_COSINE:
+            shape = FLAT_JOINTS
+
         for level in range(levels.shape[1]):
-            r = levels[a, level]
-            if r != levels[b, level]:
-                sums[0, r] += links
-                sums[1 + 3 * kind + way, r] += links
-                sums[10, r] += links * (lab[0, a] - lab[0, b])
-                sums[11, r] += links * shade
-                sums[12, r] += links * offset
-                sums[13, r] += links * abs(offset)
-    return sums
+            region = levels[segment, level]
+            if region != levels[neighbor, level]:
+                link_counts[region] += links
+                joint_counts[shape + direction, region] += links
+                contrasts[LIGHTNESS_STEP, region] += links * lightness_step
+                contrasts[COLOR_STEP, region] += links * root_color_step
+                contrasts[PLANE_OFFSET, region] += links * plane_offset
+                contrasts[ABSOLUTE_PLANE_OFFSET, region] += links * abs(plane_offset)
+    return link_counts, joint_counts, contrasts

@@ -1,1 +1,1 @@
-"""Overlays, plots and the synthetic room."""
+"""Overlays, class colours and the synthetic room."""

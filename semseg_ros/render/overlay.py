@@ -1,27 +1,32 @@
 """Labels drawn over the photo."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import UInt8Array
 from semseg_ros.common.jit import kernel
 
-_OPACITY = 141  # of 256
-_ROW = 22  # pixels a legend entry
-_MAX_NAME = 40  # characters
+_OPACITY = 141  # Of 256.
+_MAX_NAME = 40  # Characters.
+# The legend, in pixels.
+_FONT_SIZE = 14
+_ROW_HEIGHT = 22
+_SWATCH_SIZE = 15
+_LEFT_MARGIN, _TOP_MARGIN = 8, 5
 
 
-def overlay(rgb: Array, labels: Array, colors: Array) -> Array:
-    """uint8 HxWx3: the photo tinted with each label's colour, and darkened where unlabelled."""
+def overlay(rgb: UInt8Array, labels: UInt8Array, colors: UInt8Array) -> UInt8Array:
+    """HxWx3: the photo tinted with each label's colour, and darkened where unlabelled."""
     tints = np.zeros((256, 3), np.uint8)
     tints[: len(colors)] = colors
     return _tinted(rgb, labels, tints)
 
 
 @kernel
-def _tinted(rgb: Array, labels: Array, tints: Array) -> Array:
+def _tinted(rgb: UInt8Array, labels: UInt8Array, tints: UInt8Array) -> UInt8Array:
     picture = np.empty(rgb.shape, np.uint8)
     for v in range(len(rgb)):
         for u in range(rgb.shape[1]):
@@ -34,28 +39,40 @@ def _tinted(rgb: Array, labels: Array, tints: Array) -> Array:
     return picture
 
 
-def class_shares(labels: Array, classes: Sequence[str]) -> dict[int, float]:
+def class_shares(labels: UInt8Array, classes: Sequence[str]) -> dict[int, float]:
     """The share of the pixels that each label present has, largest first."""
     counts = np.bincount(labels.ravel(), minlength=256)[: len(classes)]
     order = np.argsort(-counts, kind="stable")
     return {int(label): float(counts[label] / labels.size) for label in order if counts[label]}
 
 
-def with_legend(picture: Array, labels: Array, classes: Sequence[str], colors: Array) -> Array:
+def with_legend(
+    picture: UInt8Array, labels: UInt8Array, classes: Sequence[str], colors: UInt8Array
+) -> UInt8Array:
     """`picture` with a panel on its right that names the classes in `labels`."""
     from matplotlib import font_manager  # Slow to import; its font covers most alphabets.
 
-    font = ImageFont.truetype(str(font_manager.findfont("DejaVu Sans")), 14)
-    names = {i: " ".join(classes[i].split())[:_MAX_NAME] for i in class_shares(labels, classes)}
-    height = max(len(picture), _ROW)
-    rows = height // _ROW
-    column_width = 2 * _ROW + int(max(map(font.getlength, names.values()), default=0))
-    columns = -(-len(names) // rows)
-    canvas = Image.new("RGB", (picture.shape[1] + columns * column_width, height), "white")
+    font = ImageFont.truetype(str(font_manager.findfont("DejaVu Sans")), _FONT_SIZE)
+    names = {label: _on_one_line(classes[label]) for label in class_shares(labels, classes)}
+    picture_width = picture.shape[1]
+    height = max(len(picture), _ROW_HEIGHT)
+    rows = height // _ROW_HEIGHT
+    columns = math.ceil(len(names) / rows)
+    text_width = int(max(map(font.getlength, names.values()), default=0))
+    column_width = 2 * _ROW_HEIGHT + text_width
+
+    canvas = Image.new("RGB", (picture_width + columns * column_width, height), "white")
     canvas.paste(Image.fromarray(picture))
     draw = ImageDraw.Draw(canvas)
-    for place, (label, name) in enumerate(names.items()):
-        x, y = picture.shape[1] + place // rows * column_width + 8, place % rows * _ROW + 5
-        draw.rectangle((x, y, x + 15, y + 15), fill=tuple(colors[label].tolist()))
-        draw.text((x + _ROW, y), name, fill="black", font=font)
+    for entry, (label, name) in enumerate(names.items()):
+        column, row = divmod(entry, rows)
+        x = picture_width + column * column_width + _LEFT_MARGIN
+        y = row * _ROW_HEIGHT + _TOP_MARGIN
+        swatch = (x, y, x + _SWATCH_SIZE, y + _SWATCH_SIZE)
+        draw.rectangle(swatch, fill=tuple(colors[label].tolist()))
+        draw.text((x + _ROW_HEIGHT, y), name, fill="black", font=font)
     return np.array(canvas)
+
+
+def _on_one_line(name: str) -> str:
+    return " ".join(name.split())[:_MAX_NAME]

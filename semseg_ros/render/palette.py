@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import UInt8Array
 
 _KNOWN = {
     "bed": (214, 95, 190),
@@ -24,21 +24,27 @@ _KNOWN = {
 }
 NYU13 = tuple(_KNOWN)
 
+# Other classes choose from this grid in HSV.
+_HUES = 36
+_SATURATIONS = (0.85, 0.6, 0.35)
+_VALUES = (0.95, 0.75, 0.55)
 
-def class_colors(names: Sequence[str]) -> Array:
-    """uint8 Cx3 RGB. The nyu13 names always get the same colours; no two classes share one."""
+
+def class_colors(names: Sequence[str]) -> UInt8Array:
+    """Cx3 RGB. The nyu13 names always get the same colours; no two classes share one."""
     candidates = 255 * np.array(
         [
-            colorsys.hsv_to_rgb(hue / 36, saturation, value)
-            for value in (0.95, 0.75, 0.55)
-            for saturation in (0.85, 0.6, 0.35)
-            for hue in range(36)
+            colorsys.hsv_to_rgb(hue / _HUES, saturation, value)
+            for value in _VALUES
+            for saturation in _SATURATIONS
+            for hue in range(_HUES)
         ]
     )
-    gaps = np.full(len(candidates), np.inf)
+    distances = np.full(len(candidates), np.inf)  # From each candidate to the colours in use.
     colors = np.zeros((len(names), 3), np.uint8)
-    for index in sorted(range(len(names)), key=lambda i: names[i] not in _KNOWN):
-        # Any other name gets the candidate that is farthest from the colours in use.
-        colors[index] = _KNOWN.get(names[index], candidates[gaps.argmax()])
-        gaps = np.minimum(gaps, np.linalg.norm(candidates - colors[index], axis=1))
+    known_first = sorted(range(len(names)), key=lambda label: names[label] not in _KNOWN)
+    for label in known_first:
+        farthest = candidates[distances.argmax()]
+        colors[label] = _KNOWN.get(names[label], farthest)
+        distances = np.minimum(distances, np.linalg.norm(candidates - colors[label], axis=1))
     return colors

@@ -22,7 +22,7 @@ def test_scores_count_unlabelled_pixels_as_wrong_and_skip_void_ones():
     assert report["classes"]["b"] == {"precision": 50, "recall": 50, "iou": 33.33, "pixels": 2}
 
 
-def test_tallies_add_up_over_frames():
+def test_counts_add_up_over_frames():
     halves = ConfusionCounts.of(ROWS[:4], TABLE, TRUTH[:4]) + ConfusionCounts.of(
         ROWS[4:], TABLE, TRUTH[4:]
     )

@@ -2,19 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, UInt8Array
 from semseg_ros.errors import ModelError, SettingsError
 from semseg_ros.features.backbone.weights import BLOCKS, PATCH, PUBLISHED_SHA256, WIDTH, Weights
 
 MAX_PATCHES = 4096  # Attention takes time in the square of this.
 
+_MAX_SHRINK = 2.25  # The largest factor that one bilinear resize shrinks an image by.
+_CACHED_GRIDS = 8
 _EXTRA = ("onnxruntime", "onnx", "safetensors", "huggingface_hub")
 
 
@@ -45,33 +47,35 @@ class Backbone:
         self._patches = patches
         self._session = session.start(weights, taps, int8, threads)
         table = dinov2.position_table(weights)
-        self._positions = lru_cache(8)(lambda rows, columns: _resample(table, rows, columns))
+        self._positions = lru_cache(_CACHED_GRIDS)(partial(_resample_positions, table))
 
     def grid(self, height: int, width: int) -> tuple[int, int]:
         """The rows and columns of patches that span an image of this size."""
-        short = max(1, round((self._patches * min(height, width) / max(height, width)) ** 0.5))
+        short_squared = self._patches * min(height, width) / max(height, width)
+        short = max(1, round(short_squared**0.5))
         long = round(self._patches / short)
         return (short, long) if height <= width else (long, short)
 
-    def features(self, rgb: Array) -> Array:
-        """float32 rows x columns x (384 taps) from uint8 HxWx3, each tap after the final norm."""
+    def features(self, rgb: UInt8Array) -> Float32Array:
+        """Rows x columns x (384 taps) from HxWx3, each tap after the final norm."""
         rows, columns = self.grid(*rgb.shape[:2])
         image = _resize(rgb, rows * PATCH, columns * PATCH)
         patches = image.reshape(rows, PATCH, columns, -1).swapaxes(1, 2)
         pixels = np.ascontiguousarray(patches, np.float32).reshape(1, rows * columns, -1)
         inputs = {"pixels": pixels, "positions": self._positions(rows, columns)}
         (tokens,) = self._session.run(None, inputs)
-        return tokens[0, 1:].reshape(rows, columns, -1)
+        patch_tokens = tokens[0, 1:]  # The class token comes first.
+        return patch_tokens.reshape(rows, columns, -1)
 
 
-def _resize(rgb: Array, height: int, width: int) -> Array:
+def _resize(rgb: UInt8Array, height: int, width: int) -> UInt8Array:
     # Halving and then interpolating is several times quicker than averaging by an uneven factor.
-    while rgb.shape[0] > 2.25 * height and rgb.shape[1] > 2.25 * width:
+    while rgb.shape[0] > _MAX_SHRINK * height and rgb.shape[1] > _MAX_SHRINK * width:
         rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2))
     return cv2.resize(rgb, (width, height))
 
 
-def _resample(table: Array, rows: int, columns: int) -> Array:
+def _resample_positions(table: Float32Array, rows: int, columns: int) -> Float32Array:
     planes = [cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_CUBIC) for plane in table]
     return np.stack(planes, axis=-1).reshape(1, -1, WIDTH)
 
@@ -79,7 +83,9 @@ def _resample(table: Array, rows: int, columns: int) -> Array:
 def _check_settings(patches: int, taps: Sequence[int], threads: int) -> None:
     if not 1 <= patches <= MAX_PATCHES:
         raise SettingsError(f"patches is {patches}: give 1 to {MAX_PATCHES}")
-    if not taps or len(set(taps)) < len(taps) or not all(1 <= tap <= BLOCKS for tap in taps):
+    are_distinct = len(set(taps)) == len(taps)
+    are_blocks = all(1 <= tap <= BLOCKS for tap in taps)
+    if not (taps and are_distinct and are_blocks):
         raise SettingsError(f"taps is {list(taps)}: list blocks from 1 to {BLOCKS}, each once")
     if threads < 1:
         raise SettingsError(f"threads is {threads}: give 1 or more")

@@ -12,14 +12,17 @@ import numpy as np
 from scipy.fft import dct
 from scipy.linalg import hadamard
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Float64Array
 from semseg_ros.features.backbone.onnx_graph import OnnxGraph
 from semseg_ros.features.backbone.weights import HEADS, PATCH, WIDTH, Weights
 
+# The network was trained on RGB that these standardise.
 _MEAN = np.array([0.485, 0.456, 0.406]) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225]) * 255
 _HEAD_WIDTH = WIDTH // HEADS
+_NORM_EPSILON = 1e-6
 
+# Centres a token, and then rotates it.
 _TOKEN_BASIS = (np.eye(WIDTH) - 1 / WIDTH) @ dct(np.eye(WIDTH), type=4, norm="ortho")
 # Attention mixes values within a head only, so each head has a rotation of its own.
 _VALUE_BASIS = np.kron(np.eye(HEADS), hadamard(_HEAD_WIDTH) / np.sqrt(_HEAD_WIDTH))
@@ -35,21 +38,24 @@ def build(weights: Weights, taps: Sequence[int], int8: bool) -> bytes:
     states = [network.embed("pixels", "positions")]
     for block in range(max(taps)):
         states.append(network.block(states[-1], f"encoder.layer.{block}"))
-    output = network.graph.add("Concat", *(network.read_out(states[tap]) for tap in taps), axis=-1)
+    tapped = [network.read_out(states[tap]) for tap in taps]
+    output = network.graph.add("Concat", *tapped, axis=-1)
     return network.graph.serialize(
-        {"pixels": (1, "patches", 3 * PATCH**2), "positions": (1, "patches", WIDTH)},
-        {output: (1, "tokens", WIDTH * len(taps))},
+        inputs={"pixels": (1, "patches", 3 * PATCH**2), "positions": (1, "patches", WIDTH)},
+        outputs={output: (1, "tokens", WIDTH * len(taps))},
     )
 
 
-def position_table(weights: Weights) -> Array:
-    """The embeddings of the 37x37 patch positions seen in training: float32 384x37x37."""
+def position_table(weights: Weights) -> Float32Array:
+    """The embeddings of the 37x37 patch positions seen in training: 384x37x37."""
     table = weights["embeddings.position_embeddings"][0, 1:] @ _TOKEN_BASIS
     side = round(len(table) ** 0.5)
     return np.ascontiguousarray(table.T, np.float32).reshape(WIDTH, side, side)
 
 
 class _Network:
+    """Adds the layers to `graph`. Each method takes and returns the names of values in it."""
+
     def __init__(self, weights: Weights, int8: bool) -> None:
         self.graph = OnnxGraph()
         self._weights = weights
@@ -61,61 +67,68 @@ class _Network:
         filters = weights[f"{name}.weight"].transpose(0, 2, 3, 1) / _DEVIATION
         bias = weights[f"{name}.bias"] - (filters * _MEAN).sum(axis=(1, 2, 3))
         matrix = filters.reshape(WIDTH, -1).T
-        patches = graph.product(pixels, matrix @ _TOKEN_BASIS, bias @ _TOKEN_BASIS, int8=False)
-        first = weights["embeddings.cls_token"] + weights["embeddings.position_embeddings"][:, :1]
-        return graph.add(
-            "Concat", first @ _TOKEN_BASIS, graph.add("Add", patches, positions), axis=1
-        )
+        patches = graph.linear(pixels, matrix @ _TOKEN_BASIS, bias @ _TOKEN_BASIS, int8=False)
+        patch_tokens = graph.add("Add", patches, positions)
+        class_position = weights["embeddings.position_embeddings"][:, :1]
+        class_token = weights["embeddings.cls_token"] + class_position
+        return graph.add("Concat", class_token @ _TOKEN_BASIS, patch_tokens, axis=1)
 
     def block(self, tokens: str, name: str) -> str:
         tokens = self.graph.add("Add", tokens, self._attention(tokens, name))
-        return self.graph.add("Add", tokens, self._perceptron(tokens, name))
+        return self.graph.add("Add", tokens, self._mlp(tokens, name))
 
     def read_out(self, tokens: str) -> str:
         """The final layer norm, back in the network's own basis."""
         matrix = _TOKEN_BASIS.T * self._weights["layernorm.weight"]
         bias = self._weights["layernorm.bias"]
-        return self.graph.product(self._normalize(tokens), matrix, bias, int8=False)
+        return self.graph.linear(self._normalize(tokens), matrix, bias, int8=False)
 
     def _attention(self, tokens: str, name: str) -> str:
-        graph, normal = self.graph, self._normalize(tokens)
-        parts = []
+        graph = self.graph
+        normalized = self._normalize(tokens)
+        projections = []
         for part in ("query", "key", "value"):
-            matrix, bias = self._reading(f"{name}.norm1", f"{name}.attention.attention.{part}")
+            matrix, bias = self._layer_after_norm(
+                f"{name}.norm1", f"{name}.attention.attention.{part}"
+            )
             if part == "value":
                 matrix, bias = matrix @ _VALUE_BASIS, bias @ _VALUE_BASIS
-            parts.append(graph.product(normal, matrix, bias, self._int8))
-        mixed = graph.add_fused("MultiHeadAttention", *parts, num_heads=HEADS)
-        matrix, bias = self._writing(f"{name}.attention.output.dense", f"{name}.layer_scale1")
-        return graph.product(mixed, _VALUE_BASIS.T @ matrix, bias, self._int8)
+            projections.append(graph.linear(normalized, matrix, bias, self._int8))
+        attended = graph.add_fused("MultiHeadAttention", *projections, num_heads=HEADS)
+        matrix, bias = self._layer_into_residual(
+            f"{name}.attention.output.dense", f"{name}.layer_scale1"
+        )
+        return graph.linear(attended, _VALUE_BASIS.T @ matrix, bias, self._int8)
 
-    def _perceptron(self, tokens: str, name: str) -> str:
+    def _mlp(self, tokens: str, name: str) -> str:
         graph = self.graph
-        matrix, bias = self._reading(f"{name}.norm2", f"{name}.mlp.fc1")
-        hidden = graph.product(self._normalize(tokens), matrix, bias, self._int8)
-        matrix, bias = self._writing(f"{name}.mlp.fc2", f"{name}.layer_scale2")
+        matrix, bias = self._layer_after_norm(f"{name}.norm2", f"{name}.mlp.fc1")
+        hidden = graph.linear(self._normalize(tokens), matrix, bias, self._int8)
+        matrix, bias = self._layer_into_residual(f"{name}.mlp.fc2", f"{name}.layer_scale2")
         if not self._int8:
-            return graph.product(graph.add_fused("Gelu", hidden), matrix, bias, int8=False)
+            return graph.linear(graph.add_fused("Gelu", hidden), matrix, bias, int8=False)
         # The error of GELU's tanh form vanishes beside that of 8 bits.
         hidden = graph.add_fused("FastGelu", hidden)
-        # No rotation passes through GELU, so here each token gets a scale of its own. The 1 keeps
-        # it positive, and stops a quiet token from widening the range below zero.
-        scales = graph.add("Add", graph.add("ReduceMax", hidden, axes=[-1]), np.ones(1))
-        scaled = graph.product(graph.add("Div", hidden, scales), matrix, None, int8=True)
+        # GELU's output cannot be rotated, so each token is scaled to the range of 8 bits instead.
+        # Adding 1 keeps the scale positive, and keeps a small token's negative values small.
+        largest = graph.add("ReduceMax", hidden, axes=[-1])
+        scales = graph.add("Add", largest, np.ones(1))
+        scaled = graph.linear(graph.add("Div", hidden, scales), matrix, None, int8=True)
         return graph.add("Add", graph.add("Mul", scaled, scales), bias)
 
     def _normalize(self, tokens: str) -> str:
         return self.graph.add(
-            "SimplifiedLayerNormalization", tokens, np.ones(WIDTH), epsilon=1e-6, axis=-1
+            "SimplifiedLayerNormalization", tokens, np.ones(WIDTH), epsilon=_NORM_EPSILON, axis=-1
         )
 
-    def _reading(self, norm: str, layer: str) -> tuple[Array, Array]:
+    def _layer_after_norm(self, norm: str, layer: str) -> tuple[Float64Array, Float64Array]:
         """Matrix and bias of a layer that follows a layer norm."""
         gain, offset = self._weights[f"{norm}.weight"], self._weights[f"{norm}.bias"]
         matrix, bias = self._weights[f"{layer}.weight"].T, self._weights[f"{layer}.bias"]
         return (_TOKEN_BASIS.T * gain) @ matrix, offset @ matrix + bias
 
-    def _writing(self, layer: str, scale: str) -> tuple[Array, Array]:
+    def _layer_into_residual(self, layer: str, scale: str) -> tuple[Float64Array, Float64Array]:
         """Matrix and bias of a layer whose scaled output is added to the tokens."""
-        onward = self._weights[f"{scale}.lambda1"][:, None] * _TOKEN_BASIS
-        return self._weights[f"{layer}.weight"].T @ onward, self._weights[f"{layer}.bias"] @ onward
+        to_tokens = self._weights[f"{scale}.lambda1"][:, None] * _TOKEN_BASIS
+        matrix, bias = self._weights[f"{layer}.weight"].T, self._weights[f"{layer}.bias"]
+        return matrix @ to_tokens, bias @ to_tokens

@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Array, Float64Array
 
 Shapes = Mapping[str, Sequence[int | str]]
 
 _FUSED_DOMAIN = "com.microsoft"
+_OPSET, _FUSED_OPSET, _IR_VERSION = 17, 1, 8
+_INT8_MAX = 127
 
 
 class OnnxGraph:
@@ -31,23 +34,30 @@ class OnnxGraph:
         """The output of one of onnxruntime's own operators."""
         return self.add(operator, *inputs, domain=_FUSED_DOMAIN, **attributes)
 
-    def product(self, values: str, matrix: Array, bias: Array | None, int8: bool) -> str:
+    def linear(
+        self, values: str, matrix: Float64Array, bias: Float64Array | None, int8: bool
+    ) -> str:
         """`values @ matrix + bias`."""
         if int8:
+            weights, scales = quantize(matrix)
+            # The empty name leaves out the zero point, which comes before the bias.
             optional = () if bias is None else ("", bias)
-            return self.add_fused("DynamicQuantizeMatMul", values, *quantize(matrix), *optional)
+            return self.add_fused("DynamicQuantizeMatMul", values, weights, scales, *optional)
         result = self.add("MatMul", values, matrix)
         return result if bias is None else self.add("Add", result, bias)
 
     def serialize(self, inputs: Shapes, outputs: Shapes) -> bytes:
         """The model file of a graph whose inputs and outputs are float32."""
-        inward, outward = (
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, ends[name]) for name in ends]
-            for ends in (inputs, outputs)
+        graph = helper.make_graph(
+            self._nodes,
+            name="dinov2",
+            inputs=_float_tensors(inputs),
+            outputs=_float_tensors(outputs),
+            initializer=self._constants,
         )
-        graph = helper.make_graph(self._nodes, "dinov2", inward, outward, self._constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED_DOMAIN, 1)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString()
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_FUSED_DOMAIN, _FUSED_OPSET)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        return model.SerializeToString()
 
     def _constant(self, array: Array) -> str:
         name = f"constant{len(self._constants)}"
@@ -56,14 +66,21 @@ class OnnxGraph:
         return name
 
 
-def quantize(matrix: Array) -> tuple[Array, Array]:
+def quantize(matrix: Float64Array) -> tuple[NDArray[np.int8], Float64Array]:
     """int8 weights and a scale for each of their columns.
 
     x86 CPUs without VNNI add the products of rows 2k and 2k + 1 with their uint8 inputs in 16 bits,
     and saturate. That cannot happen while the two weights sum to at most 128, a limit that costs
     less precision than 7-bit weights do.
     """
-    pairs = matrix[0::2] + matrix[1::2]
-    largest = np.maximum(np.abs(matrix).max(axis=0), np.abs(pairs).max(axis=0))
-    scales = np.maximum(largest, 1e-20) / 127
+    pair_sums = matrix[0::2] + matrix[1::2]
+    largest = np.maximum(np.abs(matrix).max(axis=0), np.abs(pair_sums).max(axis=0))
+    scales = np.maximum(largest, 1e-20) / _INT8_MAX
     return np.round(matrix / scales).astype(np.int8), scales
+
+
+def _float_tensors(shapes: Shapes) -> list[ValueInfoProto]:
+    return [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+        for name, shape in shapes.items()
+    ]

@@ -14,9 +14,10 @@ from semseg_ros.features.backbone import dinov2
 from semseg_ros.features.backbone.weights import Weights
 
 GRAPH_VERSION = 1  # Raise it with any change to what `dinov2.build` writes.
-# Enough to stay awake from one operator to the next. Longer spins make a run up to half as long
-# again when other programs want the cores.
+# How long idle threads spin: enough to stay awake from one operator to the next. Longer spins
+# slow a run by up to a half when other programs want the cores.
 SPIN_MICROSECONDS = "20"
+_FIRST_RELEASE_WITH_SPIN_LIMIT = (1, 26)
 
 
 def start(
@@ -26,7 +27,8 @@ def start(
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Older releases, which are all that Python 3.10 has, would ignore the limit and spin on.
-    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 26):
+    release = tuple(map(int, onnxruntime.__version__.split(".")[:2]))
+    if release >= _FIRST_RELEASE_WITH_SPIN_LIMIT:
         options.add_session_config_entry("session.intra_op.spin_duration_us", SPIN_MICROSECONDS)
     else:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -37,20 +39,21 @@ def start(
 def _cached_graph(weights: Weights, taps: Sequence[int], int8: bool) -> bytes:
     folder = user_cache_path("semseg_ros")
     precision = "int8" if int8 else "float"
-    stem = f"dinov2-v{GRAPH_VERSION}-{weights.sha256[:16]}-{'_'.join(map(str, taps))}-{precision}"
+    tap_list = "_".join(map(str, taps))
+    stem = f"dinov2-v{GRAPH_VERSION}-{weights.sha256[:16]}-{tap_list}-{precision}"
 
     # A file is named after its content, so that one torn by a power cut is built again.
-    def name(model: bytes) -> str:
+    def file_name(model: bytes) -> str:
         return f"{stem}-{hashlib.sha256(model).hexdigest()[:16]}.onnx"
 
     with suppress(OSError):
         for path in sorted(folder.glob(f"{stem}-*.onnx")):
             model = path.read_bytes()
-            if path.name == name(model):
+            if path.name == file_name(model):
                 return model
     model = dinov2.build(weights, taps, int8)
     try:
-        with atomic_write(folder / name(model)) as scratch:
+        with atomic_write(folder / file_name(model)) as scratch:
             scratch.write_bytes(model)
     except FileError as error:
         logging.getLogger(__name__).warning(

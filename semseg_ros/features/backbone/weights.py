@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float64Array
 from semseg_ros.common.files import user_path
 from semseg_ros.errors import ModelError
 
@@ -14,9 +14,9 @@ MAX_BYTES = 200_000_000
 
 # The network's shape.
 BLOCKS = 12
-WIDTH = 384
-HEADS = 6
-PATCH = 14
+WIDTH = 384  # Channels of a token.
+HEADS = 6  # Of attention.
+PATCH = 14  # Pixels a side.
 
 _DOWNLOAD = f"hf download {REPOSITORY} {FILE_NAME}"
 _OFFLINE_FIX = (
@@ -39,8 +39,8 @@ class Weights:
             )
         self.sha256 = found
 
-    def __getitem__(self, name: str) -> Array:
-        """A tensor as float64, by its name in `transformers`."""
+    def __getitem__(self, name: str) -> Float64Array:
+        """A tensor, by its name in `transformers`."""
         from safetensors import safe_open
 
         with safe_open(self.path, "numpy") as tensors:
@@ -54,7 +54,7 @@ def _in_folder(folder: Path) -> Path:
 def _from_hub() -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    # hf_hub_download asks the hub for news even when it has the file.
+    # hf_hub_download contacts the hub even when it has the file.
     cached = try_to_load_from_cache(REPOSITORY, FILE_NAME)
     if isinstance(cached, str):
         return Path(cached)

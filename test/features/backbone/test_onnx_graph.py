@@ -21,7 +21,7 @@ def test_the_largest_inputs_do_not_saturate_on_this_cpu(monkeypatch):
 
     matrix = np.random.default_rng(0).uniform(-1, 1, (384, 64))
     model = graph.OnnxGraph()
-    output = model.product("x", matrix, None, int8=True)
+    output = model.linear("x", matrix, None, int8=True)
     session = InferenceSession(model.serialize({"x": (8, 384)}, {output: (8, 64)}))
     (found,) = session.run(None, {"x": np.ones((8, 384), np.float32)})
     integers, scales = graph.quantize(matrix)
