@@ -1,4 +1,4 @@
-"""The layers of the MLP."""
+"""The layers of the MLP: ReLU between them, and a softmax at the end."""
 
 from __future__ import annotations
 
@@ -8,42 +8,46 @@ from itertools import pairwise
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Array, Float32Array
+from semseg_ros.common.softmax import softmax
 
 
 @dataclass(frozen=True)
 class Mlp:
-    weights: list[Array]
-    biases: list[Array]
+    weights: list[Float32Array]  # For each layer, inputs x outputs.
+    biases: list[Float32Array]
 
-    def predict(self, inputs: Array) -> Array:
-        """float32 SxC probabilities from SxF inputs."""
+    def predict(self, inputs: Float32Array) -> Float32Array:
+        """SxC probabilities from SxF inputs."""
         return self.activations(inputs)[-1]
 
-    def activations(self, inputs: Array) -> list[Array]:
-        return [inputs, *self.onward(inputs @ self.weights[0])]
+    def activations(self, inputs: Float32Array) -> list[Float32Array]:
+        """The inputs, the hidden layers and the probabilities."""
+        return [inputs, *self.forward(inputs @ self.weights[0])]
 
-    def onward(self, products: Array) -> list[Array]:
-        """The hidden layers and the probabilities, from the inputs times the first weights."""
-        layers = [products + self.biases[0]]
+    def forward(self, products: Float32Array) -> list[Float32Array]:
+        """The hidden layers and the probabilities, from the inputs times the first weights.
+
+        It starts there because a caller whose rows share inputs can get those products cheaply.
+        """
+        hidden_layers = []
+        scores = products + self.biases[0]
         for weight, bias in zip(self.weights[1:], self.biases[1:], strict=True):
-            layers.append(np.maximum(layers[-1], 0, out=layers[-1]) @ weight + bias)
-        return [*layers[:-1], softmax(layers[-1])]
+            hidden = np.maximum(scores, 0, out=scores)
+            hidden_layers.append(hidden)
+            scores = hidden @ weight + bias
+        return [*hidden_layers, softmax(scores)]
 
     def arrays(self) -> dict[str, Array]:
-        weights = {f"weight{i}": weight for i, weight in enumerate(self.weights)}
-        return weights | {f"bias{i}": bias for i, bias in enumerate(self.biases)}
+        weights = {f"weight{layer}": weight for layer, weight in enumerate(self.weights)}
+        biases = {f"bias{layer}": bias for layer, bias in enumerate(self.biases)}
+        return weights | biases
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], sizes: list[int]) -> Mlp:
         """`sizes` are the layers' widths, from input to output."""
-        layers = list(enumerate(pairwise(sizes)))
-        return cls(
-            [arrays[f"weight{i}"].astype(np.float32).reshape(shape) for i, shape in layers],
-            [arrays[f"bias{i}"].astype(np.float32).reshape(shape[1]) for i, shape in layers],
-        )
-
-
-def softmax(scores: Array) -> Array:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+        weights, biases = [], []
+        for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
+            weights.append(arrays[f"weight{layer}"].astype(np.float32).reshape(inputs, outputs))
+            biases.append(arrays[f"bias{layer}"].astype(np.float32).reshape(outputs))
+        return cls(weights=weights, biases=biases)

@@ -1,4 +1,4 @@
-"""A small perceptron that turns a segment's features into class beliefs for a later stage."""
+"""Training the MLP: AdamW on the cross entropy, with dropout and optional mixup."""
 
 from __future__ import annotations
 
@@ -10,13 +10,23 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Array
+from semseg_ros.common.array_types import Float32Array, Int64Array
 from semseg_ros.common.jit import kernel
 from semseg_ros.common.settings import Settings
 from semseg_ros.mlp.network import Mlp
 
-BATCH = 256
+BATCH = 256  # Segments.
 MIN_STEPS = 300  # Small datasets need more passes.
+WARM_UP_STEPS = 100  # The learning rate rises over these.
+STATISTICS_BATCHES = 40  # The inputs' means and deviations are taken from this many.
+MIN_DEVIATION = 1e-3  # An input that varies less is ignored.
+MASK_BATCHES = 16  # The length of the one dropout mask that all steps take windows from.
+MAX_MIXUP_SHARE = 0.5
+
+# How fast Adam's moments follow the gradient: 1 - beta1 and 1 - beta2.
+_MEAN_RATE, _SQUARE_RATE = np.float32(0.1), np.float32(0.01)
+_EPSILON = np.float32(1e-8)
+_MIN_GRADIENT = np.float32(1e-15)  # Else a dead unit's moments would sink into slow subnormals.
 
 
 class MlpSettings(Settings):
@@ -24,83 +34,126 @@ class MlpSettings(Settings):
         default=(192, 96), max_length=4
     )
     epochs: float = Field(default=2, gt=0, le=100)
-    rate: float = Field(default=0.003, gt=0, le=1)
-    decay: float = Field(default=0.1, ge=0, le=10)
+    rate: float = Field(default=0.003, gt=0, le=1)  # The learning rate.
+    decay: float = Field(default=0.1, ge=0, le=10)  # Of the weights.
     dropout: float = Field(default=0.1, ge=0, lt=1)  # Of the inputs.
-    # A segment is drawn by its size to this power. Small ones are most of the variety.
+    # A segment is drawn by its size to this power. Below 1 that favours the small segments, which
+    # hold most of the variety.
     size_power: float = Field(default=0.7, ge=0, le=1)
     mixup: bool = False  # Train on blends of two segments and of their labels (Zhang et al. 2018).
     balance: float = Field(default=0.3, ge=0, le=1)  # As for forests.
 
 
 def fit_mlp(
-    inputs: Callable[[Array], Array],
-    masses: Array,
-    rows: Array,
+    inputs: Callable[[Int64Array], Float32Array],
+    class_counts: Float32Array,
+    rows: Int64Array,
     settings: MlpSettings,
     rng: np.random.Generator,
 ) -> Mlp:
-    """AdamW on the cross entropy of the given rows, each drawn as often as its NxC `masses` say."""
-    totals = masses[rows].sum(axis=1, dtype=np.float64)
-    steps = max(round(settings.epochs * len(rows) / BATCH), MIN_STEPS)
-    odds = totals**settings.size_power
-    batches = rng.choice(rows, (steps, BATCH), p=odds / odds.sum())
-    sample = inputs(batches[:40].reshape(-1))
-    mean, deviation = sample.mean(axis=0), sample.std(axis=0)
-    scale = 1 / np.where(deviation > 1e-3, deviation, np.float32(np.inf))
+    """Train on some `rows` of N segments.
 
-    shapes = list(pairwise([len(mean), *settings.hidden, masses.shape[1]]))
-    head = Mlp(
-        [rng.standard_normal(shape, np.float32) / math.sqrt(shape[0]) for shape in shapes],
-        [np.zeros(shape[1], np.float32) for shape in shapes],
-    )
-    parameters = head.weights + head.biases
-    moments = [np.zeros((2, parameter.size), np.float32) for parameter in parameters]
-    # Windows onto one large mask cost far less than fresh random numbers.
-    kept = rng.random((16 * BATCH, len(mean))) >= settings.dropout
-    masks = (kept * scale / (1 - settings.dropout)).astype(np.float32)
+    `inputs` gives a fresh array of the inputs of any rows. `class_counts` (NxC) holds each
+    segment's voxels of each class, which give both its target and how often it is drawn.
+    """
+    batches = _draw_batches(class_counts, rows, settings, rng)
+    mean, scale = _standardization(inputs(batches[:STATISTICS_BATCHES].reshape(-1)))
+    mlp = _random_mlp([len(mean), *settings.hidden, class_counts.shape[1]], rng)
+    optimizer = _AdamW(mlp.weights + mlp.biases, settings.decay)
+    # Windows onto one large mask cost far less than fresh random numbers. The mask also scales.
+    kept = rng.random((MASK_BATCHES * BATCH, len(mean))) >= settings.dropout
+    mask = (kept * scale / (1 - settings.dropout)).astype(np.float32)
+
     for step, batch in enumerate(batches):
-        start = rng.integers(len(masks) - BATCH)
+        window = rng.integers(len(mask) - BATCH)
         values = inputs(batch)
         values -= mean
-        values *= masks[start : start + BATCH]
-        targets = masses[batch] / masses[batch].sum(axis=1, keepdims=True)
+        values *= mask[window : window + BATCH]
+        targets = class_counts[batch] / class_counts[batch].sum(axis=1, keepdims=True)
         if settings.mixup:
-            shares = 0.5 * rng.random((BATCH, 1), np.float32)
+            shares = MAX_MIXUP_SHARE * rng.random((BATCH, 1), np.float32)
             values += shares * (values[::-1] - values)
             targets += shares * (targets[::-1] - targets)
-        rate = settings.rate * min((step + 1) / 100, 1) * (1 - step / steps)
-        for parameter, gradient, moment in zip(
-            parameters, gradients(head, values, targets), moments, strict=True
-        ):
-            decay = settings.decay if parameter.ndim == 2 else 0.0
-            _adam(parameter.reshape(-1), gradient.reshape(-1), moment, rate, decay)
+        warm_up = min((step + 1) / WARM_UP_STEPS, 1)
+        cool_down = 1 - step / len(batches)
+        optimizer.step(gradients(mlp, values, targets), settings.rate * warm_up * cool_down)
+
     # Fold the standardisation into the first layer.
-    head.weights[0] *= scale[:, None]
-    head.biases[0] -= mean @ head.weights[0]
-    return head
+    mlp.weights[0] *= scale[:, None]
+    mlp.biases[0] -= mean @ mlp.weights[0]
+    return mlp
 
 
-def gradients(head: Mlp, inputs: Array, targets: Array) -> list[Array]:
-    """Of the mean cross entropy, for the weights and then the biases."""
-    layers = head.activations(inputs)
-    error = (layers[-1] - targets) / len(inputs)
+def gradients(mlp: Mlp, inputs: Float32Array, targets: Float32Array) -> list[Float32Array]:
+    """Of the mean cross entropy, for the weights and then the biases, by backpropagation."""
+    activations = mlp.activations(inputs)
+    error = (activations[-1] - targets) / len(inputs)
+    weight_gradients, bias_gradients = [], []
+    for layer in reversed(range(len(mlp.weights))):
+        weight_gradients.append(activations[layer].T @ error)
+        bias_gradients.append(error.sum(axis=0))
+        if layer:
+            error = (error @ mlp.weights[layer].T) * (activations[layer] > 0)
+    return weight_gradients[::-1] + bias_gradients[::-1]
+
+
+def _draw_batches(
+    class_counts: Float32Array, rows: Int64Array, settings: MlpSettings, rng: np.random.Generator
+) -> Int64Array:
+    """Steps x BATCH of the `rows`."""
+    steps = max(round(settings.epochs * len(rows) / BATCH), MIN_STEPS)
+    sizes = class_counts[rows].sum(axis=1, dtype=np.float64)
+    sampling_weights = sizes**settings.size_power
+    return rng.choice(rows, (steps, BATCH), p=sampling_weights / sampling_weights.sum())
+
+
+def _standardization(sample: Float32Array) -> tuple[Float32Array, Float32Array]:
+    """Each column's mean, and the factor that gives it a deviation of 1."""
+    deviation = sample.std(axis=0)
+    deviation[deviation <= MIN_DEVIATION] = np.inf
+    return sample.mean(axis=0), 1 / deviation
+
+
+def _random_mlp(sizes: list[int], rng: np.random.Generator) -> Mlp:
     weights, biases = [], []
-    for index in reversed(range(len(head.weights))):
-        weights.append(layers[index].T @ error)
-        biases.append(error.sum(axis=0))
-        if index:
-            error = (error @ head.weights[index].T) * (layers[index] > 0)
-    return weights[::-1] + biases[::-1]
+    for inputs, outputs in pairwise(sizes):
+        weights.append(rng.standard_normal((inputs, outputs), np.float32) / math.sqrt(inputs))
+        biases.append(np.zeros(outputs, np.float32))
+    return Mlp(weights=weights, biases=biases)
+
+
+class _AdamW:
+    """Updates the parameters in place. A warm-up must stand in for Adam's bias correction."""
+
+    def __init__(self, parameters: list[Float32Array], weight_decay: float) -> None:
+        self._parameters = parameters
+        self._weight_decay = weight_decay
+        self._means = [np.zeros(parameter.size, np.float32) for parameter in parameters]
+        self._squares = [np.zeros(parameter.size, np.float32) for parameter in parameters]
+
+    def step(self, gradients: list[Float32Array], rate: float) -> None:
+        for parameter, gradient, means, squares in zip(
+            self._parameters, gradients, self._means, self._squares, strict=True
+        ):
+            is_bias = parameter.ndim == 1
+            decay = 0.0 if is_bias else self._weight_decay
+            _update(parameter.reshape(-1), gradient.reshape(-1), means, squares, rate, decay)
 
 
 @kernel
-def _adam(values: Array, gradient: Array, moments: Array, rate: float, decay: float) -> None:
-    step, keep, tiny = np.float32(rate), np.float32(1 - rate * decay), np.float32(1e-15)
+def _update(
+    values: Float32Array,
+    gradients: Float32Array,
+    means: Float32Array,
+    squares: Float32Array,
+    rate: float,
+    decay: float,
+) -> None:
+    step_size = np.float32(rate)
+    retained = np.float32(1 - rate * decay)
     for i in range(values.size):
-        slope = gradient[i] + tiny  # A dead unit's moments would sink into slow subnormals.
-        moments[0, i] += np.float32(0.1) * (slope - moments[0, i])
-        moments[1, i] += np.float32(0.01) * (slope * slope - moments[1, i])
-        values[i] = keep * values[i] - step * moments[0, i] / (
-            np.sqrt(moments[1, i]) + np.float32(1e-8)
-        )
+        gradient = gradients[i] + _MIN_GRADIENT
+        means[i] += _MEAN_RATE * (gradient - means[i])
+        squares[i] += _SQUARE_RATE * (gradient * gradient - squares[i])
+        step = step_size * means[i] / (np.sqrt(squares[i]) + _EPSILON)
+        values[i] = retained * values[i] - step
