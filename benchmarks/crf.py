@@ -10,7 +10,8 @@ from peers import dense_crf
 from semseg_ros.cli.options import add_threads, positive_int
 from semseg_ros.common.array_types import Array
 from semseg_ros.common.workers import Workers
-from semseg_ros.crf.mean_field import Parameters, Widths, build_lattices, infer
+from semseg_ros.crf.dense_settings import Widths
+from semseg_ros.crf.mean_field import DenseCrfParameters, build_lattices, infer
 from semseg_ros.datasets.folder import Dataset
 
 ITERATIONS = 3
@@ -19,7 +20,7 @@ REPEATS = 5
 
 def compare(voxels: list[Array], unaries: Array, workers: Workers) -> tuple[float, float, float]:
     """The median seconds of pydensecrf and of ours, and the share of labels they agree on."""
-    widths, parameters = Widths(), Parameters.potts(unaries.shape[1], 3.0, 2.0)
+    widths, parameters = Widths(), DenseCrfParameters.potts(unaries.shape[1], 3.0, 2.0)
     seconds = []
     for _ in range(REPEATS):
         start = time.perf_counter()

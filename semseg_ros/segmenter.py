@@ -13,7 +13,7 @@ from semseg_ros.common.timing import Stopwatch
 from semseg_ros.common.workers import Workers, silence_thread_pools
 from semseg_ros.errors import ModelError, SettingsError
 from semseg_ros.features.extraction import SegmentFeatures, extract_features
-from semseg_ros.forest.forest import WHOLE, Pruning
+from semseg_ros.forest.forest import NO_PRUNING, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
 from semseg_ros.geometry.ground import estimate_ground
 from semseg_ros.geometry.voxel_graph import VoxelGraph, build_voxel_graph
@@ -46,7 +46,7 @@ class Segmenter:
         *,
         threads: int = 2,
         backbone: Path | str | None = None,
-        pruning: Pruning = WHOLE,
+        pruning: Pruning = NO_PRUNING,
     ) -> None:
         if not 1 <= threads <= 256:
             raise SettingsError(f"threads is {threads}: give 1 to 256")
@@ -67,7 +67,7 @@ class Segmenter:
         threads: int = 2,
         backbone: Path | str | None = None,
         *,
-        pruning: Pruning = WHOLE,
+        pruning: Pruning = NO_PRUNING,
     ) -> Segmenter:
         """Load a shipped model by name, or a model file.
 

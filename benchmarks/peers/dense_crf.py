@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from semseg_ros.common.array_types import Array
-from semseg_ros.crf.mean_field import Parameters
+from semseg_ros.crf.mean_field import DenseCrfParameters
 from semseg_ros.frame import Frame
 from semseg_ros.geometry.spatial_hash import number_cells
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
@@ -20,7 +20,10 @@ def problem(frame: Frame, classes: int) -> tuple[list[Array], Array]:
 
 
 def infer(
-    features: tuple[Array, Array], log_probabilities: Array, parameters: Parameters, iterations: int
+    features: tuple[Array, Array],
+    log_probabilities: Array,
+    parameters: DenseCrfParameters,
+    iterations: int,
 ) -> Array:
     """NxC marginals, with the kernels' features as `Widths.features` gives them."""
     from pydensecrf.densecrf import DenseCRF

@@ -1,7 +1,7 @@
 """A labelled frame in words."""
 
 from semseg_ros.render.overlay import class_shares
-from semseg_ros.scene.objects.boxes import SceneObject
+from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.segmentation import Segmentation
 
 _GROUND_SOURCES = {

@@ -20,8 +20,8 @@ from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.crf.mean_field import (
     APPEARANCE,
     SMOOTHNESS,
+    DenseCrfParameters,
     Lattices,
-    Parameters,
     as_unaries,
     iterate,
 )
@@ -52,14 +52,14 @@ class CrfExample:
 
 def learn(
     examples: Sequence[CrfExample],
-    start: Parameters,
+    start: DenseCrfParameters,
     *,
     iterations: int,
     l2_weight: float,
     steps: int,
     progress: Callable[[float], None] | None = None,
     workers: Workers = SERIAL,
-) -> Parameters:
+) -> DenseCrfParameters:
     """Maximise the soft IoU (0..1) less `l2_weight / 2` times the squared distance from `start`.
 
     L-BFGS takes at most `steps` steps, and `progress` gets that objective after each. The unary
@@ -89,21 +89,21 @@ def learn(
     return unpack(result.x, start.classes)
 
 
-def pack(parameters: Parameters) -> Float64Array:
+def pack(parameters: DenseCrfParameters) -> Float64Array:
     """All parameters in one vector: the scalars, the bias and the upper half of the matrix."""
     scalars = (parameters.unary_scale, parameters.smoothness_weight, parameters.appearance_weight)
     upper_half = parameters.compatibility[np.triu_indices(parameters.classes)]
     return np.concatenate([scalars, parameters.bias, upper_half], dtype=float)
 
 
-def unpack(vector: Float64Array, classes: int) -> Parameters:
+def unpack(vector: Float64Array, classes: int) -> DenseCrfParameters:
     """The inverse of `pack`."""
     scalars, bias, upper_half = np.split(vector, [_SCALARS, _SCALARS + classes])
     unary_scale, smoothness_weight, appearance_weight = scalars.tolist()
     rows, columns = np.triu_indices(classes)
     compatibility = np.empty((classes, classes), np.float32)
     compatibility[rows, columns] = compatibility[columns, rows] = upper_half
-    return Parameters(
+    return DenseCrfParameters(
         unary_scale=unary_scale,
         bias=bias.astype(np.float32),
         smoothness_weight=smoothness_weight,
@@ -114,7 +114,7 @@ def unpack(vector: Float64Array, classes: int) -> Parameters:
 
 def soft_iou(
     examples: Sequence[CrfExample],
-    parameters: Parameters,
+    parameters: DenseCrfParameters,
     iterations: int,
     workers: Workers = SERIAL,
 ) -> tuple[float, Float64Array]:
@@ -150,7 +150,7 @@ def soft_iou(
 
 
 def _backpropagate(
-    example: CrfExample, parameters: Parameters, iterations: int, d_marginals: Float32Array
+    example: CrfExample, parameters: DenseCrfParameters, iterations: int, d_marginals: Float32Array
 ) -> Float64Array:
     """The packed gradient, from that by the last marginals. `d_x` is the derivative by x."""
     history = list(iterate(example.lattices, example.unaries, parameters, iterations))
@@ -168,7 +168,7 @@ def _backpropagate(
         d_unary_scores += d_scores
     # One parameter fills both of two mirrored entries, so their derivatives add up.
     d_symmetric = d_coupling + d_coupling.T - np.diag(np.diag(d_coupling))
-    gradient = Parameters(
+    gradient = DenseCrfParameters(
         unary_scale=float((d_unary_scores * example.unaries).sum()),
         bias=d_unary_scores.sum(axis=1),
         smoothness_weight=d_smoothness_weight,

@@ -15,7 +15,7 @@ import numpy as np
 from semseg_ros.common.array_types import Float32Array, FloatArray
 from semseg_ros.common.jit import kernel
 from semseg_ros.common.workers import SERIAL, Workers
-from semseg_ros.crf.dense_settings import Widths as Widths
+from semseg_ros.crf.dense_settings import Widths
 from semseg_ros.crf.lanes import LANES
 from semseg_ros.crf.lattice import Lattice
 
@@ -26,7 +26,7 @@ _TILE = 512  # Voxels that are worked on together, within the fastest cache.
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters:
+class DenseCrfParameters:
     """What is learned. With marginals Q, each iteration sets Q to the softmax over classes of
 
         unary_scale * log_probabilities + bias
@@ -43,7 +43,9 @@ class Parameters:
     compatibility: FloatArray
 
     @classmethod
-    def potts(cls, classes: int, smoothness_weight: float, appearance_weight: float) -> Parameters:
+    def potts(
+        cls, classes: int, smoothness_weight: float, appearance_weight: float
+    ) -> DenseCrfParameters:
         """Hand-set parameters: the unaries as they are, and one cost for all unlike classes."""
         return cls(
             unary_scale=1.0,
@@ -106,7 +108,7 @@ def build_lattices(
 def infer(
     lattices: Lattices,
     log_probabilities: FloatArray,
-    parameters: Parameters,
+    parameters: DenseCrfParameters,
     iterations: int,
     workers: Workers = SERIAL,
 ) -> Float32Array:
@@ -126,7 +128,7 @@ def as_unaries(log_probabilities: FloatArray) -> Float32Array:
 def iterate(
     lattices: Lattices,
     unaries: Float32Array,
-    parameters: Parameters,
+    parameters: DenseCrfParameters,
     iterations: int,
     workers: Workers = SERIAL,
 ) -> Iterator[Iteration]:

@@ -91,7 +91,7 @@ class Patches:
         return np.maximum(1 - distances, 0)
 
 
-def over_regions(appearance: Float32Array, segments: Segments) -> Float32Array:
+def region_means(appearance: Float32Array, segments: Segments) -> Float32Array:
     """From each segment's appearance (SxA) to each region's (RxA), weighted by size."""
     sizes = segments.sizes[:, None]
     means = segments.region_sums(appearance * sizes)

@@ -32,7 +32,7 @@ def class_context(features: SegmentFeatures, probabilities: Float32Array) -> Flo
             counts[None],
             _spatial_weights(features.centers.T.copy()) @ counts,
             _sum_touching(np.divide(counts, sizes), segments.edges)[None],
-            _sum_frame_and_parents(counts, segments.levels, segments.regions),
+            _sum_frame_and_parents(counts, segments.levels, segments.region_count),
         ]
     )
     means = sums[..., :-1] / (sums[..., -1:] + np.float32(1e-3))

@@ -48,9 +48,9 @@ def relate_segments(regions: RegionStatistics) -> Pairs:
     count = segments.count  # The first regions are the segments themselves.
     centers = regions.center[:, :count].copy()
     normals = regions.facing[:, :count].copy()
-    patches = regions.place(segments.patch_means[:, POINT : POINT + 3]).T.copy()
+    patches = regions.transform_to_room(segments.supervoxel_means[:, POINT : POINT + 3]).T.copy()
 
-    distances, closest = _closest_patches(patches, segments.patch_segments, count)
+    distances, closest = _closest_patches(patches, segments.supervoxel_segments, count)
     cost_per_meter = 1 / np.sqrt(np.sqrt(regions.area[:count]))
     neighbors = _choose_neighbors(distances, cost_per_meter)
     azimuths = np.arctan2(normals[1], normals[0])
@@ -61,21 +61,21 @@ def relate_segments(regions: RegionStatistics) -> Pairs:
 
 @kernel
 def _closest_patches(
-    patches: Float32Array, patch_segments: Int32Array, count: int
+    patches: Float32Array, supervoxel_segments: Int32Array, count: int
 ) -> tuple[Float32Array, Int32Array]:
     """SxS: the least distance between two segments' patches (3xP), and the second one's patch."""
     distances = np.full((count, count), np.inf, np.float32)
     closest = np.zeros((count, count), np.int32)
-    patch_count = patch_segments.size
+    patch_count = supervoxel_segments.size
     patch_distances = np.empty(patch_count, np.float32)
     for origin in range(patch_count):
-        segment = patch_segments[origin]
+        segment = supervoxel_segments[origin]
         x, y, z = patches[0, origin], patches[1, origin], patches[2, origin]
         for patch in range(patch_count):
             dx, dy, dz = patches[0, patch] - x, patches[1, patch] - y, patches[2, patch] - z
             patch_distances[patch] = np.sqrt(dx * dx + dy * dy + dz * dz)
         for patch in range(patch_count):
-            neighbor = patch_segments[patch]
+            neighbor = supervoxel_segments[patch]
             if patch_distances[patch] < distances[segment, neighbor]:
                 distances[segment, neighbor] = patch_distances[patch]
                 closest[segment, neighbor] = patch

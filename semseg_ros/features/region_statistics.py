@@ -48,8 +48,8 @@ class RegionStatistics:
         self.segments = segments
         self.ground = ground
         self._axes = np.ascontiguousarray(room_axes(voxels, ground).T)
-        self.points = self.place(voxels.points)
-        self.normals = self.turn(voxels.normals)
+        self.points = self.transform_to_room(voxels.points)
+        self.normals = self.rotate_to_room(voxels.normals)
 
         moments = _moments(segments.of_voxel, segments.count, self.points, self.normals, voxels.lab)
         sums = self._sum(moments)
@@ -75,13 +75,13 @@ class RegionStatistics:
         self.top = outlines[FORWARD, DIRECTIONS]
         self.bottom = -outlines[BACKWARD, DIRECTIONS]
 
-    def turn(self, vectors: Float32Array) -> Float32Array:
+    def rotate_to_room(self, vectors: Float32Array) -> Float32Array:
         """Nx3 optical-frame directions in the room's axes."""
         return vectors @ self._axes
 
-    def place(self, points: Float32Array) -> Float32Array:
+    def transform_to_room(self, points: Float32Array) -> Float32Array:
         """Nx3 optical-frame points in the room's axes; the camera is above the origin."""
-        placed = self.turn(points)
+        placed = self.rotate_to_room(points)
         placed[:, 2] += self.ground.height
         return placed
 
@@ -118,7 +118,7 @@ def _region_outlines(segments: Segments, points: Float32Array) -> Float32Array:
     outlines = empty_outlines(segments.count, _FAN)
     _add_voxels(segments.of_voxel, points, outlines)
     reaches = segments.region_maxima(outlines.reshape(segments.count, 2 * (DIRECTIONS + 1)))
-    return reaches.T.copy().reshape(2, DIRECTIONS + 1, segments.regions)
+    return reaches.T.copy().reshape(2, DIRECTIONS + 1, segments.region_count)
 
 
 @kernel(allocates=False)

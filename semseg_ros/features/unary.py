@@ -54,9 +54,9 @@ def box(regions: RegionStatistics) -> Features:
     On the log scale, the ratios of its sides are differences and its areas are sums.
     """
     # The second half of the directions is square to the first.
-    along, across = regions.extents.reshape(2, -1, regions.segments.regions)
+    along, across = regions.extents.reshape(2, -1, regions.segments.region_count)
     best_direction = (along * across).argmin(axis=0)
-    columns = np.arange(regions.segments.regions)
+    columns = np.arange(regions.segments.region_count)
     sides = along[best_direction, columns], across[best_direction, columns]
     length = _log(np.maximum(*sides), _SIDE_OFFSET)
     depth = _log(np.minimum(*sides), _SIDE_OFFSET)

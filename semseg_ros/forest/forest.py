@@ -50,7 +50,7 @@ class Pruning:
             raise SettingsError(f"{self}: trees and depth must be 1 or more")
 
 
-WHOLE = Pruning()
+NO_PRUNING = Pruning()
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Forest:
         self,
         features: Float32Array,
         pairs: Pairs | None = None,
-        pruning: Pruning = WHOLE,
+        pruning: Pruning = NO_PRUNING,
         workers: Workers = SERIAL,
     ) -> Float32Array:
         """SxC class probabilities: the mean over the leaves reached (equation 2.8)."""
@@ -81,7 +81,7 @@ class Forest:
         self,
         features: Float32Array,
         pairs: Pairs | None = None,
-        pruning: Pruning = WHOLE,
+        pruning: Pruning = NO_PRUNING,
         workers: Workers = SERIAL,
     ) -> Int32Array:
         """TxS: the node where each of a frame's segments (SxF `features`) ends in each tree."""

@@ -64,7 +64,7 @@ class VoxelGraph:
         cells = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return np.pad(cells, RADIUS, constant_values=margin).reshape(-1)
 
-    def spread(
+    def to_pixels(
         self, values: Int32Array, depth: Float32Array, *, over_holes: bool = False
     ) -> Int32Array:
         """Give each pixel the value of its voxel. Holes get -1, or else their cell's value."""

@@ -6,7 +6,7 @@ from semseg_ros.common.array_types import FloatArray
 from semseg_ros.geometry.transforms import quaternion
 from semseg_ros.messages.cdr import Message, new
 from semseg_ros.messages.geometry_msgs import pose, vector
-from semseg_ros.scene.objects.boxes import SceneObject
+from semseg_ros.scene.objects.scene_object import SceneObject
 
 
 def label_info(header: Message, classes: Sequence[str]) -> Message:

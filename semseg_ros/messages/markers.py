@@ -14,7 +14,7 @@ from semseg_ros.geometry.transforms import quaternion
 from semseg_ros.messages.cdr import SOME_POINTS, Message, new, serialize_with_points
 from semseg_ros.messages.geometry_msgs import pose, vector
 from semseg_ros.scene.decimation import decimate, fitting_stride
-from semseg_ros.scene.objects.boxes import SceneObject
+from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.segmentation import Segmentation
 
 MAX_CUBES = 3000

@@ -33,7 +33,7 @@ class SegmentMlp:
             first, last = rows.min(), rows.max()
             of_regions = table[first : last + 1] @ block_weights
             products += of_regions.take(rows - first, axis=0)
-        return self.network.onward(products)[-1]
+        return self.network.forward(products)[-1]
 
     def arrays(self) -> dict[str, Array]:
         return with_prefix("head", self.network.arrays())

@@ -31,4 +31,4 @@ def label_pixels(
         holes = np.flatnonzero(rows < 0)
         rows[holes] = len(table) + np.arange(len(holes))
         table = np.vstack([table, appearance.cell_probabilities[holes]])
-    return Prediction(voxels.spread(rows, depth, over_holes=appearance is not None), table)
+    return Prediction(voxels.to_pixels(rows, depth, over_holes=appearance is not None), table)

@@ -10,9 +10,9 @@ import numpy as np
 from semseg_ros.common.array_types import Array, Float32Array, Int64Array
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.workers import SERIAL, Workers
-from semseg_ros.crf import learning
 from semseg_ros.crf.dense_settings import DenseCrfSettings
-from semseg_ros.crf.mean_field import Lattices, Parameters, build_lattices, infer
+from semseg_ros.crf.learning import CrfExample, learn, pack, unpack
+from semseg_ros.crf.mean_field import DenseCrfParameters, Lattices, build_lattices, infer
 from semseg_ros.forest.forest import Forest, Pruning
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.pipelines.classifier import Prediction
@@ -30,7 +30,7 @@ LEARNING_STRIDE = 3
 class RfCrf:
     recipe: Recipe
     forest: Forest
-    parameters: Parameters | None  # None in a recipe without the CRF.
+    parameters: DenseCrfParameters | None  # None in a recipe without the CRF.
 
     @classmethod
     def fit(cls, training: TrainingSet) -> RfCrf:
@@ -56,7 +56,7 @@ class RfCrf:
         return Prediction(rows, marginals)
 
     def arrays(self) -> dict[str, Array]:
-        crf = {"crf": learning.pack(self.parameters)} if self.parameters else {}
+        crf = {"crf": pack(self.parameters)} if self.parameters else {}
         return with_prefix("forest", self.forest.arrays()) | crf
 
     @classmethod
@@ -64,7 +64,7 @@ class RfCrf:
         cls, arrays: Mapping[str, Array], recipe: Recipe, columns: int, classes: int
     ) -> RfCrf:
         forest = Forest.from_arrays(without_prefix("forest", arrays), columns, classes)
-        parameters = learning.unpack(arrays["crf"], classes) if recipe.dense_crf else None
+        parameters = unpack(arrays["crf"], classes) if recipe.dense_crf else None
         return cls(recipe, forest, parameters)
 
 
@@ -82,9 +82,9 @@ def _unaries(forest_output: Prediction, nodes: Int64Array) -> Float32Array:
     return by_class.take(forest_output.rows[nodes], axis=1).T
 
 
-def _fit_crf(training: TrainingSet, settings: DenseCrfSettings) -> Parameters:
+def _fit_crf(training: TrainingSet, settings: DenseCrfSettings) -> DenseCrfParameters:
     """Learn on the outputs of forests for the frames that they did not train on."""
-    hand_set = Parameters.potts(
+    hand_set = DenseCrfParameters.potts(
         training.classes, settings.smoothness_weight, settings.appearance_weight
     )
     if not settings.learning_steps:
@@ -95,18 +95,18 @@ def _fit_crf(training: TrainingSet, settings: DenseCrfSettings) -> Parameters:
         for fold in range(2)
     ]
 
-    def crf_example(i: int) -> learning.CrfExample:
+    def crf_example(i: int) -> CrfExample:
         voxels, inputs, labels = examples[i].with_voxels()
         probabilities = forests[folds[i]].predict(inputs.table(training.recipe))
         by_segment = Prediction(inputs.segments.of_voxel, probabilities)
         nodes = np.flatnonzero(by_segment.rows >= 0)[::LEARNING_STRIDE]
         lattices = _lattices(voxels, nodes, settings, SERIAL)
-        return learning.CrfExample(lattices, _unaries(by_segment, nodes), labels[nodes])
+        return CrfExample(lattices, _unaries(by_segment, nodes), labels[nodes])
 
     originals = [i for i, example in enumerate(examples) if example.truth.variant == 0]
     chosen = originals[:: len(originals) // MAX_LEARNING_FRAMES + 1]
     with Progress("dense CRF", settings.learning_steps) as progress:
-        return learning.learn(
+        return learn(
             training.workers.map(crf_example, chosen),
             hand_set,
             iterations=settings.iterations,

@@ -21,7 +21,7 @@ from semseg_ros.crf.segment_graph import (
     SegmentGraph,
     segment_graph,
 )
-from semseg_ros.features.offset import CHANNELS, OFFSET, box_means
+from semseg_ros.features.offset import CHANNEL, CHANNELS, OFFSET, box_means
 from semseg_ros.forest.forest import Forest, Pruning
 from semseg_ros.forest.growing import class_weights
 from semseg_ros.geometry.voxel_graph import VoxelGraph
@@ -124,7 +124,7 @@ def stacked_column_names(names: list[str], recipe: Recipe, classes: int) -> list
 def _read_offset_forest(arrays: Mapping[str, Array], classes: int) -> OffsetForest:
     offsets = arrays["offsets"].astype(OFFSET).reshape(-1)
     boxes = offsets["boxes"]
-    channels_exist = np.isin(boxes[..., -1], range(CHANNELS)).all()
+    channels_exist = np.isin(boxes[..., CHANNEL], range(CHANNELS)).all()
     if not (channels_exist and (np.abs(boxes) < 100).all()):
         raise ValueError("an offset feature is out of range")
     trees = without_prefix("offset_forest", arrays)

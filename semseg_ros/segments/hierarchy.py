@@ -35,9 +35,11 @@ class Segments:
     # SxL: a segment's region at each level. Level 0 is the segment itself, and all levels
     # share one numbering, so a feature is computed for all regions at once.
     levels: Int32Array
-    regions: int
-    patch_means: Float32Array  # Px10: the supervoxels before merging, which outline their segment.
-    patch_segments: Int32Array  # P
+    region_count: int
+    supervoxel_means: (
+        Float32Array  # Px10: the supervoxels before merging, which outline their segment.
+    )
+    supervoxel_segments: Int32Array  # P
 
     @property
     def count(self) -> int:
@@ -55,22 +57,24 @@ class Segments:
 
     def region_sums(self, values: FloatArray) -> Float64Array:
         """From SxK values of the segments to their RxK sums over each region."""
-        return _region_sums(np.ascontiguousarray(values, np.float64), self.levels, self.regions)
+        return _region_sums(
+            np.ascontiguousarray(values, np.float64), self.levels, self.region_count
+        )
 
     def region_maxima(self, values: Float32Array) -> Float32Array:
         """From SxK values of the segments to their RxK maxima over each region."""
-        return _region_maxima(values, self.levels, self.regions)
+        return _region_maxima(values, self.levels, self.region_count)
 
 
 def build_segments(voxels: VoxelGraph, settings: SegmentSettings) -> Segments:
     """Oversegment the voxels, merge if asked to, and find parents (thesis, sections 3.1, 4.2)."""
     of_voxel, count = _oversegment(voxels, settings)
     means, edges = _means_and_edges(of_voxel, count, voxels)
-    patch_means = means
-    patch_segments = np.arange(count, dtype=np.int32)
+    supervoxel_means = means
+    supervoxel_segments = np.arange(count, dtype=np.int32)
     if settings.merge:
-        patch_segments, count = merge_segments(means, edges, settings.merge)
-        of_voxel = _renumbered(of_voxel, patch_segments)
+        supervoxel_segments, count = merge_segments(means, edges, settings.merge)
+        of_voxel = _renumbered(of_voxel, supervoxel_segments)
         means, edges = _means_and_edges(of_voxel, count, voxels)
 
     levels = [np.arange(count, dtype=np.int32)]
@@ -84,9 +88,9 @@ def build_segments(voxels: VoxelGraph, settings: SegmentSettings) -> Segments:
         means=means,
         edges=edges,
         levels=np.column_stack(levels),
-        regions=region_count,
-        patch_means=patch_means,
-        patch_segments=patch_segments,
+        region_count=region_count,
+        supervoxel_means=supervoxel_means,
+        supervoxel_segments=supervoxel_segments,
     )
 
 

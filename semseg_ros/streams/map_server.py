@@ -13,7 +13,7 @@ from semseg_ros.messages.cdr import header, serialize
 from semseg_ros.messages.point_clouds import point_cloud
 from semseg_ros.scene.map.semantic_map import MAX_RANGE, SemanticMap
 from semseg_ros.scene.map_files import load_map, save_map
-from semseg_ros.scene.objects.boxes import SceneObject
+from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics

@@ -19,7 +19,7 @@ from semseg_ros.messages.markers import markers
 from semseg_ros.messages.point_clouds import MAX_CLOUD_BYTES, point_cloud
 from semseg_ros.render.overlay import overlay
 from semseg_ros.scene.decimation import Decimated, decimate, fitting_stride
-from semseg_ros.scene.objects.boxes import SceneObject
+from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.obstacles import find_obstacles
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.streams.config import topics

@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from semseg_ros.common.array_types import Float32Array, UInt8Array
 from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.evaluation.metrics import ConfusionCounts
-from semseg_ros.forest.forest import WHOLE
+from semseg_ros.forest.forest import NO_PRUNING
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.pipelines.classifier import Classifier
 from semseg_ros.pipelines.pixel_labels import temperature_scale
@@ -27,7 +27,7 @@ def calibrate(
 
     def sample(example: Example) -> tuple[Float32Array, UInt8Array]:
         voxels, inputs, labels = example.with_voxels()
-        rows, table = classifier.predict(voxels, inputs, WHOLE, SERIAL)
+        rows, table = classifier.predict(voxels, inputs, NO_PRUNING, SERIAL)
         chosen = np.flatnonzero((rows >= 0) & (labels != UNLABELLED))[::STRIDE]
         return table[rows[chosen]], labels[chosen]
 

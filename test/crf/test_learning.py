@@ -5,10 +5,10 @@ from support.dense_crf import guesses, striped_wall, uneven_parameters
 from semseg_ros.common.workers import Workers
 from semseg_ros.crf.dense_settings import DenseCrfSettings
 from semseg_ros.crf.learning import CrfExample, learn, pack, soft_iou, unpack
-from semseg_ros.crf.mean_field import Parameters, build_lattices, infer
+from semseg_ros.crf.mean_field import DenseCrfParameters, build_lattices, infer
 from semseg_ros.errors import SettingsError
 
-START = Parameters.potts(3, 0.5, 0.5)
+START = DenseCrfParameters.potts(3, 0.5, 0.5)
 
 
 def learn_from_start(examples, **changes):

@@ -8,7 +8,7 @@ from support.dense_crf import all_pairs, guesses, striped_wall, uneven_parameter
 from benchmarks.peers import dense_crf
 from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.crf.dense_settings import DenseCrfSettings
-from semseg_ros.crf.mean_field import Parameters, build_lattices, infer
+from semseg_ros.crf.mean_field import DenseCrfParameters, build_lattices, infer
 from semseg_ros.datasets.folder import Dataset
 from semseg_ros.render.room import Room
 
@@ -56,14 +56,14 @@ def test_marginals_are_close_to_those_of_the_all_pairs_sum():
 def test_noise_is_smoothed_away():
     voxels, truth = striped_wall(3000, 3)
     unaries = guesses(truth, 3)
-    marginals, ideal = run(voxels, unaries, Parameters.potts(3, 4, 4)), np.eye(3)[truth]
+    marginals, ideal = run(voxels, unaries, DenseCrfParameters.potts(3, 4, 4)), np.eye(3)[truth]
     assert agreement(marginals, ideal) > agreement(unaries, ideal) + 0.2
 
 
 def test_without_kernels_the_unaries_remain():
     voxels, truth = striped_wall(100, 5)
     unaries = guesses(truth, 5)
-    marginals = run(voxels, unaries, Parameters.potts(5, 0, 0))
+    marginals = run(voxels, unaries, DenseCrfParameters.potts(5, 0, 0))
     np.testing.assert_allclose(marginals, softmax(unaries, axis=1), atol=1e-6)
 
 

@@ -156,7 +156,7 @@ def test_patches_skip_a_margin_without_depth_and_stay_in_place(margin, first):
     patches, voxels = Patches.of(frame, Thumbnail()), build_voxel_graph(frame)
     assert patches.spans == ((0, 1), (first, 1))
     cells = patches.interpolate(patches.features.reshape(-1, 3), voxels)
-    pixels = cells[voxels.spread(np.arange(len(cells), dtype=np.int32), frame.depth)]
+    pixels = cells[voxels.to_pixels(np.arange(len(cells), dtype=np.int32), frame.depth)]
     assert np.abs(pixels - rgb)[20:-20, margin + 20 : -20].max() < 2
 
 

@@ -43,7 +43,7 @@ def test_filtering_calms_noise_and_keeps_a_step():
     assert (voxels.right.reshape(voxels.shape)[2:-2, 2:-3].sum(axis=1) == 158).all()
     # The step cuts through cells, yet each pixel finds its own side.
     far = (voxels.points[:, 2] > 2.25).astype(np.int32)
-    assert (voxels.spread(far, depth.astype(np.float32)) == (depth > 2.25)).all()
+    assert (voxels.to_pixels(far, depth.astype(np.float32)) == (depth > 2.25)).all()
 
 
 def test_voxels_hold_cielab():

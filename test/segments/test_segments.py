@@ -50,7 +50,7 @@ def test_each_segment_is_connected(voxels, segments):
 
 def test_segments_cover_the_frame_and_keep_to_objects(view, voxels, segments):
     of_voxel = adopt_outliers(segments.of_voxel, voxels.inverse_depth, voxels.width)
-    rows = voxels.spread(of_voxel, view.frame.depth)
+    rows = voxels.to_pixels(of_voxel, view.frame.depth)
     seen = view.frame.depth > 0
     assert (rows[seen] >= 0).all()
     votes = np.zeros((segments.count, 256))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
-from semseg_ros.crf.mean_field import Parameters
+from semseg_ros.crf.mean_field import DenseCrfParameters
 
 
 def striped_wall(count, classes):
@@ -28,7 +28,9 @@ def uneven_parameters(classes):
     generator = np.random.default_rng(classes)
     noise = generator.normal(0, 0.2, (classes, classes))
     matrix = (1 - np.eye(classes) + noise + noise.T).astype(np.float32)
-    return Parameters(1.2, generator.normal(0, 0.2, classes).astype(np.float32), 2.0, 1.5, matrix)
+    return DenseCrfParameters(
+        1.2, generator.normal(0, 0.2, classes).astype(np.float32), 2.0, 1.5, matrix
+    )
 
 
 def exact_kernel(features):

@@ -17,7 +17,7 @@ from semseg_ros.common.array_types import (
     UInt8Array,
 )
 from semseg_ros.errors import FrameError, SettingsError
-from semseg_ros.frame import UNLABELLED, Camera, Frame, Ground
+from semseg_ros.frame import UNLABELLED, Camera, Ground
 from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.scene.map import fusion
 from semseg_ros.scene.map.tracks import Track, Tracker
@@ -196,17 +196,6 @@ class SemanticMap:
         objects = self.tracker.objects
         ids = [id_ for id_ in sorted(self._ids_in_view) if id_ in objects]
         return [objects[id_].transformed(to_camera) for id_ in ids]
-
-
-def warm_up() -> None:
-    """Run every kernel of objects and the map once, so that no frame waits for the compiler."""
-    frame = Frame(np.zeros((8, 8, 3), np.uint8), np.ones((8, 8)), Camera(8, 8, 4, 4))
-    ground = Ground(up=(0, -1, 0), height=1)
-    colors = np.zeros((1, 3), np.uint8)
-    labels = np.zeros((8, 8), np.uint8)
-    result = Segmentation.from_labels(frame, ground, ["table"], colors, labels)
-    result.objects()
-    SemanticMap(result.classes, colors, max_megabytes=1).fuse(result, np.eye(4))
 
 
 def _upright_rotation(up: FloatArray) -> Float32Array:

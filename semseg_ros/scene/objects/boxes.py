@@ -14,8 +14,6 @@ from semseg_ros.scene.objects.scene_object import SceneObject, Surface
 from semseg_ros.scene.objects.supports import NO_SUPPORT, RESTING_GAP, find_supports
 from semseg_ros.scene.objects.tops import find_tops
 
-__all__ = ["SceneObject", "find_objects", "fit_boxes"]
-
 _MIN_SIZE = 0.02  # m
 
 
