@@ -8,8 +8,8 @@ COLCON := colcon-core colcon-ros colcon-bash colcon-metadata colcon-python-setup
 ifdef ROS_DISTRO
 ROS := system-$(ROS_DISTRO)
 VENV_OPTIONS := --system-site-packages
-# A distribution's messages are compiled against its own NumPy.
-NUMPY ?= numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
+# A distribution's messages are compiled against its own NumPy, of which any patch will do.
+NUMPY ?= numpy~=$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')
 else
 ROS := $(WHEELS)
 RCLPY_kilted := 9.1.2
@@ -28,7 +28,7 @@ VENV ?= $(if $(filter kilted,$(ROS)),.venv,.venv-$(ROS))
 BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check '$(NUMPY)' $(ROS_WHEELS)
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-ubuntu lint setup
 
 demo: $(VENV)/ready-$(ROS)
 	$(BIN)/semseg demo
@@ -36,6 +36,11 @@ demo: $(VENV)/ready-$(ROS)
 test: lint
 	$(BIN)/python -m pytest
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/boundscheck $(BIN)/python -m pytest -m bounds
+
+# It downloads for some minutes, and needs python3.10 and python3.12.
+test-ubuntu:
+	test/support/ubuntu_install.sh 22.04 python3.10
+	test/support/ubuntu_install.sh 24.04 python3.12
 
 lint: setup
 	$(BIN)/ruff check .

@@ -41,6 +41,8 @@ setup(
     ],
     cmdclass={"build_py": BuildWithShippedFiles},
     install_requires=[
+        # numba fails to import beside an older one, such as Ubuntu 24.04's, which colcon brings.
+        "coverage>=7.6.1",
         "h5py",
         "joblib>=1.3",
         "matplotlib",
