@@ -5,6 +5,7 @@ import numpy as np
 from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array, UInt8Array
 from semseg_ros.geometry.outlines import FORWARD, VERTICAL, outlines_of
 from semseg_ros.scene.objects.class_priors import PriorTable
+from semseg_ros.scene.objects.corners import split_corners
 from semseg_ros.scene.objects.joining import join_parts
 from semseg_ros.scene.objects.parts import find_parts, occlusion_links
 from semseg_ros.scene.objects.point_groups import keep_groups, sums_and_sizes
@@ -25,6 +26,12 @@ def group_samples(
     outlines = outlines_of(points, groups, len(labels))
     links = occlusion_links(samples, groups, labels)
     join_parts(groups, outlines, labels, links, priors)
+
+    cameras = np.zeros((len(labels), 3))
+    origins = split_corners(points, groups, outlines, priors.max_length[labels], cameras)
+    if len(origins):
+        labels = np.append(labels, labels[origins])
+        outlines = outlines_of(points, groups, len(labels))
 
     for _ in range(_SPLIT_ROUNDS):
         origins = split_groups(points, groups, outlines, priors.max_length[labels], samples.spacing)
