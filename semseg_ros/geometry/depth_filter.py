@@ -60,6 +60,12 @@ def pool_cells(depth: Float32Array) -> Float32Array:
                 anchor[u] = pixels[k, u] if is_closer else anchor[u]
                 anchor_gap[u] = gap if is_closer else anchor_gap[u]
 
+        # On a steep plane two rows are equally close, and either would be off centre. So the mean
+        # itself is the anchor wherever it lies on that pixel's surface.
+        for u in range(columns):
+            mean = total[u] / max(count[u], one)
+            anchor[u] = mean if abs(anchor[u] - mean) < tolerance(mean) else anchor[u]
+
         # Average the pixels that lie on the anchor's surface.
         for u in range(columns):
             total[u], count[u] = 0, 0

@@ -29,7 +29,7 @@ from semseg_ros.geometry.normals import gradient_along, points_and_normals
 
 CELLS_PER_RADIAN = 130
 MAX_SIDE = 256  # Cells; bounds the work for very wide lenses.
-MAX_GRADIENT = 0.04  # 1/m a cell: that of the inverse depth of a floor seen from 0.2 m.
+MAX_GRADIENT = 0.13  # 1/m a cell: that of the inverse depth of a floor seen from 0.06 m.
 MAX_STEP_CHANGE = np.float32(0.6)  # As a share of a step, between the even steps of a plane.
 MAX_PIXEL_MISFIT = np.float32(0.05)  # As a share of depth, between a pixel and its own voxel.
 # The affine map from OpenCV's 8-bit Lab to CIELAB.

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from support.scenes import plain, plane_depth
 
-from semseg_ros import Camera, Frame
+from semseg_ros import Camera, Frame, Segmenter
 from semseg_ros.geometry.depth_filter import bilateral_filter, pool_cells
 from semseg_ros.geometry.spatial_hash import number_cells
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
+from semseg_ros.render.room import Room, camera_pose
 
 
 def test_the_bilateral_filter_is_its_weighted_mean():
@@ -32,6 +33,17 @@ def test_a_plane_is_one_linked_surface_with_its_normal(normal, distance):
     assert np.percentile(voxels.normals[near] @ normal, 5) > 0.995
     assert np.percentile(np.abs(voxels.points[near] @ normal + distance), 95) < 0.01
     assert voxels.down[near].mean() > 0.97
+
+
+@pytest.mark.parametrize("height", [0.08, 0.1, 0.15])
+def test_a_low_camera_sees_a_linked_floor(height):
+    voxels = build_voxel_graph(plain(plane_depth((0, -1, 0), height)))
+    inverse_depth = voxels.inverse_depth.reshape(voxels.shape)[:-4]  # The last rows end the image.
+    assert voxels.down.reshape(voxels.shape)[:-4][inverse_depth > 1 / 3].all()
+
+    view, segmenter = Room([]).render(camera_pose(height=height, pitch=0)), Segmenter.load()
+    floor = segmenter.classes.index("floor")
+    assert (segmenter.segment(view.frame).labels[view.labels == floor] == floor).mean() > 0.98
 
 
 def test_filtering_calms_noise_and_keeps_a_step():
