@@ -9,8 +9,8 @@ from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError, SettingsError
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.io.npz import read_arrays
+from semseg_ros.scene.map.map_frame import MAX_COORDINATE
 from semseg_ros.scene.map.semantic_map import (
-    MAX_COORDINATE,
     MAX_MEGABYTES,
     MAX_RANGE,
     MapContents,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -46,6 +47,7 @@ class Segmentation:
         self.table = table
         self.timings = dict(timings or {})
         self.labels, self.confidence = _label_pixels(rows, table)
+        self._objects: dict[float, list[SceneObject]] = {}  # By range.
 
     @classmethod
     def from_labels(
@@ -77,13 +79,12 @@ class Segmentation:
         """The thinned grid of pixels that objects and the map share."""
         return PixelSamples.of(self.frame, self.ground, self.labels, self.confidence)
 
-    def objects(self) -> list[SceneObject]:
-        """The object instances in view, in the optical frame."""
-        return list(self._objects)
-
-    @cached_property
-    def _objects(self) -> list[SceneObject]:
-        return find_objects(self.samples, self.classes, self.ground.height)
+    def objects(self, max_range: float = math.inf) -> list[SceneObject]:
+        """The object instances within `max_range` of the camera, in the optical frame."""
+        if max_range not in self._objects:
+            samples = self.samples.within(max_range)
+            self._objects[max_range] = find_objects(samples, self.classes, self.ground.height)
+        return list(self._objects[max_range])
 
 
 @kernel

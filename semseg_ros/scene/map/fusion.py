@@ -3,31 +3,25 @@
 A voxel holds the mean of its votes, so it is never more certain than the frames were.
 """
 
-import cv2
 import numpy as np
 
 from semseg_ros.common.array_types import (
     BoolArray,
     Float32Array,
     Float64Array,
-    FloatArray,
     Int32Array,
     RecordArray,
 )
 from semseg_ros.common.jit import inline, kernel
-from semseg_ros.frame import MIN_DEPTH, Camera
 from semseg_ros.scene.argmax import most_probable
+from semseg_ros.scene.map.map_frame import MapFrame
+from semseg_ros.scene.map.sight import SEEN_THROUGH, Sight, look
 from semseg_ros.scene.map.voxel_pool import NO_SLOT, Voxel, VoxelPool
-from semseg_ros.scene.objects.samples import PixelSamples
-from semseg_ros.scene.segmentation import Segmentation
 
 MAX_VOTES = 24  # Older ones fade.
 _MAX_VOTES_PER_VIEW = 3  # Frames from one view repeat their errors, so more would add nothing.
 _CONFLICTS_TO_RESTART = 30  # Frames. Something has changed before a robot that stands still.
 _MISSES_TO_CLEAR = 2
-# A depth camera's error grows with the square of the depth.
-_DEPTH_NOISE = 0.03  # m
-_DEPTH_NOISE_GROWTH = 0.005  # m for each m2
 
 # An observation sums a frame's samples in one voxel. Its columns are the class probabilities,
 # and then these. The point spans three.
@@ -38,17 +32,15 @@ def vote(
     pool: VoxelPool,
     slots: Int32Array,
     points: Float32Array,
-    result: Segmentation,
+    frame: MapFrame,
     frame_number: int,
     view_id: int,
 ) -> None:
     """One vote for each voxel that is hit: the mean class probabilities of its samples.
 
-    `slots` and `points` are those of the result's samples, in the map.
+    `slots` and `points` are those of the frame's samples, in the map.
     """
-    samples, table = result.samples, result.table
-    rows = result.rows[:: samples.stride, :: samples.stride].ravel()
-    level = samples.level.ravel()
+    rows, table, level = frame.rows, frame.table, frame.samples.level.ravel()
     hit_slots = np.empty(len(slots), np.int32)
     observations = np.empty((len(slots), table.shape[1] + _EXTRA_COLUMNS), np.float32)
     count = _observe(
@@ -57,21 +49,10 @@ def vote(
     _cast_votes(pool.voxels, pool.probabilities, hit_slots[:count], observations, view_id)
 
 
-def clear(
-    pool: VoxelPool,
-    slots: Int32Array,
-    samples: PixelSamples,
-    camera: Camera,
-    pose: Float64Array,
-    frame_number: int,
-) -> Int32Array:
+def clear(pool: VoxelPool, slots: Int32Array, sight: Sight, frame_number: int) -> Int32Array:
     """Remove those of `slots` that the camera keeps seeing through. Returns their owners."""
-    # A hole or a nearer reading next to a ray spares the voxel: it may be a thin leg, or an edge.
-    nearest_depth = cv2.erode(samples.depth, np.ones((3, 3), np.uint8))
-    intrinsics = camera.decimated(samples.stride).matrix()
-    to_camera = np.linalg.inv(pose)
     is_free = np.zeros(len(slots), np.bool_)
-    _count_misses(pool.voxels, slots, to_camera, intrinsics, nearest_depth, frame_number, is_free)
+    _count_misses(pool.voxels, slots, *sight, frame_number, is_free)
     free_slots = slots[is_free]
     pool.remove(free_slots)
     return pool.voxels["owner"][free_slots]
@@ -169,27 +150,19 @@ def _admit_vote(voxel: Voxel, label: int, view_id: int) -> bool:
 def _count_misses(
     voxels: RecordArray,
     slots: Int32Array,
-    to_camera: FloatArray,
+    to_camera: Float64Array,
     intrinsics: Float64Array,
     depth: Float32Array,
+    free_depth: Float32Array,
     frame_number: int,
     is_free: BoolArray,
 ) -> None:
     """Count a miss for each voxel that lies clearly in front of the measured depth."""
-    fx, fy, cx, cy = intrinsics[0, 0], intrinsics[1, 1], intrinsics[0, 2], intrinsics[1, 2]
     for i in range(len(slots)):
         voxel = voxels[slots[i]]
         if voxel.last_seen == frame_number:
             continue
-        x, y, z = to_camera[0, 3], to_camera[1, 3], to_camera[2, 3]
-        for axis in range(3):
-            x += to_camera[0, axis] * voxel.point[axis]
-            y += to_camera[1, axis] * voxel.point[axis]
-            z += to_camera[2, axis] * voxel.point[axis]
-        u = fx * x / z + cx + 0.5
-        v = fy * y / z + cy + 0.5
-        if z > MIN_DEPTH and 0 <= u < depth.shape[1] and 0 <= v < depth.shape[0]:
-            noise = _DEPTH_NOISE + _DEPTH_NOISE_GROWTH * z * z
-            if depth[int(v), int(u)] > z + noise:
-                voxel.misses += 1
-                is_free[i] = voxel.misses >= _MISSES_TO_CLEAR
+        state, _ = look(voxel.point, to_camera, intrinsics, depth, free_depth)
+        if state == SEEN_THROUGH:
+            voxel.misses += 1
+            is_free[i] = voxel.misses >= _MISSES_TO_CLEAR

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from semseg_ros.common.array_types import (
     Float32Array,
@@ -16,16 +17,25 @@ from semseg_ros.common.array_types import (
     Int32Array,
     UInt8Array,
 )
-from semseg_ros.errors import FrameError, SettingsError
-from semseg_ros.frame import UNLABELLED, Camera, Ground
+from semseg_ros.errors import SettingsError
+from semseg_ros.frame import UNLABELLED, Ground
 from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.scene.map import fusion
+from semseg_ros.scene.map.map_frame import MapFrame
+from semseg_ros.scene.map.pose_jumps import MAX_JUMP, JumpFollower, OwnedVoxels
+from semseg_ros.scene.map.sight import Sight
 from semseg_ros.scene.map.tracks import Track, Tracker
-from semseg_ros.scene.map.voxel_pool import ANY_OWNER, NO_OWNER, VoxelContents, VoxelPool
+from semseg_ros.scene.map.voxel_pool import (
+    ANY_OWNER,
+    NO_OWNER,
+    SOME_OWNER,
+    VoxelContents,
+    VoxelPool,
+)
 from semseg_ros.scene.objects.class_priors import class_priors
 from semseg_ros.scene.objects.grouping import group_samples
-from semseg_ros.scene.objects.samples import PixelSamples
 from semseg_ros.scene.objects.scene_object import SceneObject
+from semseg_ros.scene.search.goals import ROBOT_HEIGHT, ROBOT_RADIUS, Goal, find_goal
 from semseg_ros.scene.segmentation import Segmentation
 
 
@@ -34,17 +44,14 @@ class _Motion(NamedTuple):
     angle: float  # rad between optical axes
 
 
-MAX_RANGE = 5.0  # m. Depth beyond this is too noisy to fuse.
-MAX_COORDINATE = 10_000.0  # m. There float32 still resolves a millimetre.
+MAX_RANGE = 5.0  # m. Points farther from the camera are too noisy to fuse.
 MAX_MEGABYTES = 256
 # Frames count as one view, which has only a few votes, until the camera has moved this much.
 _NEW_VIEW = _Motion(distance=0.05, angle=math.radians(3))
 # Every frame votes. Clearing space and finding objects cost more, so only keyframes do that.
 _NEW_KEYFRAME = _Motion(distance=0.25, angle=math.radians(12))
 _MAX_KEYFRAME_INTERVAL = 5  # Frames.
-_CORNER_REACH = 1.5  # The range limits depth, so the image's corners reach this much farther.
 _MAX_Z_TILT = math.radians(20)  # A map's z axis counts as up within this angle.
-_ROTATION_TOLERANCE = 0.01  # In the entries of a rotation times its transpose.
 
 
 class MapContents(NamedTuple):
@@ -86,6 +93,7 @@ class SemanticMap:
         """Forget everything."""
         self.pool = VoxelPool(self.voxel_size, len(self.classes), self.max_megabytes * 1e6)
         self.tracker = Tracker(self.pool, self.classes)
+        self._jumps = JumpFollower()
         self._frame_number = 0
         self._view_id = 0  # The number of the view's first frame.
         self._view_pose: Float64Array | None = None
@@ -114,22 +122,54 @@ class SemanticMap:
 
         Returns the map's objects that are in view, in the optical frame.
         """
-        if result.classes != self.classes:
-            raise SettingsError(
-                f"the map has the classes {self.classes} but the frame has {result.classes}: "
-                "use the map's model, or start a new map"
-            )
-        pose = _checked_pose(pose)
-        self._begin_frame(pose, result.ground)
-        samples = result.samples
-        points = _points_in_map(samples, pose)
-        slots = self._allocate_voxels(samples, points)
-        fusion.vote(self.pool, slots, points, result, self._frame_number, self._view_id)
-        if self._is_keyframe(pose):
-            self._keyframe_number, self._keyframe_pose = self._frame_number, pose
-            self._clear_free_space(samples, points, result.frame.camera, pose)
-            self._update_objects(samples, slots, result.ground, pose)
-        return self._objects_in_view(pose)
+        frame = MapFrame.of(result, pose)
+        self.add(frame)
+        return self._objects_in_view(frame.pose)
+
+    def add(self, frame: MapFrame) -> None:
+        """`fuse`, for a frame that is reduced already."""
+        frame = self._in_range(frame)
+        self._begin_frame(frame.pose, frame.ground)
+        if not self._is_keyframe(frame.pose):
+            self._vote(frame)
+            return
+        self._keyframe_number, self._keyframe_pose = self._frame_number, frame.pose
+        sight = Sight.of(frame)
+        self._follow_pose_jump(frame, sight)
+        slots = self._vote(frame)
+        owners = fusion.clear(self.pool, self._slots_around(sight), sight, self._frame_number)
+        self._shrunk_ids.update(owners.tolist())
+        self._update_objects(frame, slots)
+
+    def add_objects(self, frame: MapFrame) -> None:
+        """Find objects in the voxels that a frame sees, and leave the voxels' labels alone."""
+        frame = self._in_range(frame)
+        is_labelled = frame.samples.labels.ravel() != UNLABELLED
+        self._update_objects(frame, self.pool.find(frame.points(), is_labelled))
+
+    def find(
+        self,
+        name: str,
+        position: ArrayLike = (0, 0, 0),
+        *,
+        robot_radius: float = ROBOT_RADIUS,
+        robot_height: float = ROBOT_HEIGHT,
+    ) -> Goal:
+        """Where a robot at `position` should go to face the nearest object of this name.
+
+        Raises NoGoalError with the reason if there is no such object or place.
+        """
+        return find_goal(
+            name,
+            self.objects(),
+            self.cloud()[0],
+            position,
+            classes=self.classes,
+            floors={id_: track.viewpoint[2] for id_, track in self.tracker.tracks.items()},
+            upright=self.tracker.upright,
+            robot_radius=robot_radius,
+            robot_height=robot_height,
+        )
 
     def objects(self) -> list[SceneObject]:
         """Every object remembered, in the map's frame."""
@@ -147,35 +187,48 @@ class SemanticMap:
         if _has_moved(self._view_pose, pose, _NEW_VIEW):
             self._view_id, self._view_pose = self._frame_number, pose
 
-    def _allocate_voxels(self, samples: PixelSamples, points: Float32Array) -> Int32Array:
-        """The slot of each sample's voxel, or NO_SLOT if the sample does not vote."""
-        owners = self.pool.make_room(len(points))
-        self._shrunk_ids.update(owners.tolist())
-        may_vote = (samples.labels != UNLABELLED) & (samples.depth <= self.max_range)
-        return self.pool.find_or_add(points, may_vote.ravel())
+    def _in_range(self, frame: MapFrame) -> MapFrame:
+        if frame.classes != self.classes:
+            raise SettingsError(
+                f"the map has the classes {self.classes} but the frame has {frame.classes}: "
+                "use the map's model, or start a new map"
+            )
+        return replace(frame, samples=frame.samples.within(self.max_range))
+
+    def _vote(self, frame: MapFrame) -> Int32Array:
+        """Returns the slot of each sample's voxel, or NO_SLOT if the sample did not vote."""
+        points = frame.points()
+        self._shrunk_ids.update(self.pool.make_room(len(points)).tolist())
+        slots = self.pool.find_or_add(points, frame.samples.labels.ravel() != UNLABELLED)
+        fusion.vote(self.pool, slots, points, frame, self._frame_number, self._view_id)
+        return slots
 
     def _is_keyframe(self, pose: Float64Array) -> bool:
         is_due = self._frame_number - self._keyframe_number >= _MAX_KEYFRAME_INTERVAL
         return is_due or _has_moved(self._keyframe_pose, pose, _NEW_KEYFRAME)
 
-    def _clear_free_space(
-        self, samples: PixelSamples, points: Float32Array, camera: Camera, pose: Float64Array
-    ) -> None:
-        # Free space lies in the box around the camera and what it measured. fmin skips holes.
-        origin = pose[:3, 3]
-        lowest = [np.fmin.reduce(points[:, axis], initial=origin[axis]) for axis in range(3)]
-        highest = [np.fmax.reduce(points[:, axis], initial=origin[axis]) for axis in range(3)]
-        reach = _CORNER_REACH * self.max_range
-        low = np.maximum([lowest], origin - reach)
-        high = np.minimum([highest], origin + reach)
-        slots, _ = self.pool.within(low, high, np.array([ANY_OWNER]))
-        owners = fusion.clear(self.pool, slots, samples, camera, pose, self._frame_number)
-        self._shrunk_ids.update(owners.tolist())
+    def _slots_around(self, sight: Sight) -> Int32Array:
+        low, high = sight.bounds(self.max_range)
+        return self.pool.within(low[None], high[None], np.array([ANY_OWNER]))[0]
 
-    def _update_objects(
-        self, samples: PixelSamples, slots: Int32Array, ground: Ground, pose: Float64Array
-    ) -> None:
+    def _follow_pose_jump(self, frame: MapFrame, sight: Sight) -> None:
+        tracker = self.tracker
+        low, high = sight.bounds(self.max_range)
+        slots, _ = self.pool.within(
+            low[None] - MAX_JUMP, high[None] + MAX_JUMP, np.array([SOME_OWNER])
+        )
+        voxels = self.pool.voxels.take(slots)
+        owned = OwnedVoxels(voxels["point"].copy(), voxels["label"].copy(), voxels["owner"].copy())
+        owned = owned.take(np.isin(owned.owners, list(tracker.tracks)))
+        labels = frame.samples.labels
+        if shifts := self._jumps.shifts(
+            owned, sight, labels, tracker.upright, list(tracker.tracks)
+        ):
+            tracker.move(shifts)
+
+    def _update_objects(self, frame: MapFrame, slots: Int32Array) -> None:
         """Find objects in the fused labels, which flicker less than the frame's own."""
+        samples, ground, pose = frame.samples, frame.ground, frame.pose
         voxels = self.pool.voxels.take(slots.reshape(samples.labels.shape))
         fused_labels = np.where(voxels["used"], voxels["label"], np.uint8(UNLABELLED))
         fused = replace(samples, labels=fused_labels, confidence=voxels["confidence"].copy())
@@ -216,28 +269,6 @@ def _has_moved(earlier: Float64Array | None, pose: Float64Array, limit: _Motion)
     return distance > limit.distance or cosine < math.cos(limit.angle)
 
 
-def _points_in_map(samples: PixelSamples, pose: Float64Array) -> Float32Array:
-    rotation = (samples.rotation @ pose[:3, :3].T).astype(np.float32)
-    points = samples.points.reshape(-1, 3) @ rotation
-    for axis in range(3):  # Far quicker than broadcasting over rows of three.
-        points[:, axis] += np.float32(pose[axis, 3])
-    return points
-
-
 def _check_range(what: str, value: float, low: float, high: float, unit: str) -> None:
     if not low <= value <= high:
         raise SettingsError(f"{what} is {value} {unit}: give {low:g} to {high:g} {unit}")
-
-
-def _checked_pose(given: FloatArray) -> Float64Array:
-    pose = np.array(given, np.float64)
-    if pose.shape != (4, 4) or not np.abs(pose).max() <= MAX_COORDINATE:
-        raise FrameError(
-            f"the camera's pose is {pose.tolist()}: give a finite 4x4 matrix within "
-            f"{MAX_COORDINATE / 1000:g} km of the map's origin"
-        )
-    rotation = pose[:3, :3]
-    if np.abs(rotation @ rotation.T - np.eye(3)).max() > _ROTATION_TOLERANCE:
-        raise FrameError(f"the camera's pose is {pose.tolist()}: its 3x3 part must be a rotation")
-    pose[3] = 0, 0, 0, 1
-    return pose

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from semseg_ros.common.array_types import Float32Array, Float64Array, Int32Array, UInt8Array
+from semseg_ros.geometry.outlines import outlines_of
 from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.scene.map.voxel_pool import NO_OWNER, VoxelPool
 from semseg_ros.scene.objects.boxes import fit_boxes
 from semseg_ros.scene.objects.class_priors import class_priors
+from semseg_ros.scene.objects.corners import split_corners
 from semseg_ros.scene.objects.point_groups import GroupedPoints, keep_groups
 from semseg_ros.scene.objects.scene_object import SceneObject
 
@@ -21,6 +23,8 @@ _MIN_REMAINING = 0.2  # Of an object's voxels. One with fewer left is gone.
 _MIN_OVERLAP = 0.2  # Of a group's owned voxels, for their owner to be a match.
 _BOX_MARGIN = 0.05  # m
 _LONG_CLASS = 2.0  # m. Objects of a class that may be longer often show as several groups.
+_MIN_ARM_LENGTH = 0.8  # m
+_MAX_ARM_COSINE = 0.7  # Between the long axes of two objects that meet at a corner.
 _VIEWPOINT_GAIN = 0.2  # How far a track's viewpoint moves towards each new one.
 
 
@@ -85,12 +89,15 @@ class Tracker:
             # A side of an object that was not seen before shares no voxel with it.
             candidates = overlapping[group] or self._enclosing_ids((low + high) / 2, nearby_ids)
             id_ = self._choose_id(candidates, label, assigned)
+            group_slots = slots[starts[group] : ends[group]]
+            # Only a stub of one arm of a bent object may show. It stays with its own arm.
+            if arms := self._other_arms(id_, candidates):
+                group_slots = group_slots[~np.isin(self._pool.voxels["owner"][group_slots], arms)]
             track = self.tracks.pop(id_, None)
             if track is None:
                 track = Track(label=label, viewpoint=viewpoint, low=low, high=high)
             track.update(viewpoint, low, high)
             self.tracks[id_] = track  # Now the most recently seen.
-            group_slots = slots[starts[group] : ends[group]]
             self._pool.voxels["owner"][group_slots] = id_
             assigned.add(id_)
 
@@ -104,7 +111,11 @@ class Tracker:
         if not ids:
             return
         labels = np.array([self.tracks[id_].label for id_ in ids], np.uint8)
-        grouped = self._owned_points(ids, labels)
+        slots, grouped = self._owned_points(ids, labels)
+        if arms := self._split_corners(ids, labels, slots, grouped):
+            ids += arms
+            ids_in_view.update(arms)
+            labels = np.array([self.tracks[id_].label for id_ in ids], np.uint8)
         counts = np.bincount(grouped.groups[grouped.groups >= 0], minlength=len(ids))
         for id_, count in zip(ids, counts.tolist(), strict=True):
             track = self.tracks[id_]
@@ -126,15 +137,60 @@ class Tracker:
         )
         self.objects.update(zip(alive_ids, objects, strict=True))
 
-    def _owned_points(self, ids: list[int], labels: UInt8Array) -> GroupedPoints:
-        """The voxels of these tracks. Those that now have another label are in no group."""
+    def move(self, shifts: dict[int, Float64Array]) -> None:
+        """Move these objects, with their voxels."""
+        ids = list(shifts)
+        slots, groups = self._owned_slots(ids)
+        self._pool.move(slots, np.array(list(shifts.values()))[groups])
+        for id_, shift in shifts.items():
+            track = self.tracks[id_]
+            track.low = (track.low + shift).astype(np.float32)
+            track.high = (track.high + shift).astype(np.float32)
+        self.refresh(ids, ids_in_view=set())
+
+    def _split_corners(
+        self, ids: list[int], labels: UInt8Array, slots: Int32Array, grouped: GroupedPoints
+    ) -> list[int]:
+        """Give each further arm of a bent object a track, and a group. Returns their ids."""
+        outlines = outlines_of(grouped.points, grouped.groups, len(ids))
+        max_lengths = class_priors(self._classes).max_length[labels]
+        viewpoints = np.array([self.tracks[id_].viewpoint for id_ in ids])
+        origins = split_corners(grouped.points, grouped.groups, outlines, max_lengths, viewpoints)
+        arms = []
+        for group, origin in enumerate(origins.tolist(), len(ids)):
+            arms.append(self._new_id())
+            self.tracks[arms[-1]] = replace(self.tracks[ids[origin]], voxel_count=0)
+            self.tracks[ids[origin]].voxel_count = 0
+            self._pool.voxels["owner"][slots[grouped.groups == group]] = arms[-1]
+        return arms
+
+    def _other_arms(self, id_: int, candidates: list[int]) -> list[int]:
+        """The candidates of an object's class that lie across it."""
+        boxes = [self.objects[each] for each in candidates if each in self.objects]
+        own = self.objects.get(id_)
+        if own is None or len(boxes) < 2:
+            return []
+        return [
+            box.id
+            for box in boxes
+            if box.label == own.label
+            and min(box.size[0], own.size[0]) > _MIN_ARM_LENGTH
+            and abs(box.rotation[:, 0] @ own.rotation[:, 0]) < _MAX_ARM_COSINE
+        ]
+
+    def _owned_slots(self, ids: list[int]) -> tuple[Int32Array, Int32Array]:
+        """The voxels of these tracks, and the place in `ids` of each one's owner."""
         margin = self._pool.voxel_size / 2
         low = np.array([self.tracks[id_].low for id_ in ids]) - margin
         high = np.array([self.tracks[id_].high for id_ in ids]) + margin
-        slots, groups = self._pool.within(low, high, np.array(ids))
+        return self._pool.within(low, high, np.array(ids))
+
+    def _owned_points(self, ids: list[int], labels: UInt8Array) -> tuple[Int32Array, GroupedPoints]:
+        """The voxels of these tracks. Those that now have another label are in no group."""
+        slots, groups = self._owned_slots(ids)
         voxels = self._pool.voxels.take(slots)
         groups[voxels["label"] != labels[groups]] = -1
-        return GroupedPoints(
+        return slots, GroupedPoints(
             points=voxels["point"].copy() @ self.upright.T,
             groups=groups,
             level=voxels["level"].copy(),
@@ -150,22 +206,26 @@ class Tracker:
             for id_ in candidates
             if self.tracks[id_].label == label and (may_share_id or id_ not in assigned)
         ]
-        if matches:
-            return min(matches)
-        new_id = self.next_id
+        if not matches:
+            return self._new_id()
+        # Of two arms, the group belongs to the one that it overlaps most.
+        arms = self._other_arms(matches[0], matches)
+        return min(id_ for id_ in matches if id_ not in arms)
+
+    def _new_id(self) -> int:
         self.next_id += 1
-        return new_id
+        return self.next_id - 1
 
     def _overlapping_ids(
         self, groups: Int32Array, owners: Int32Array, count: int
     ) -> list[list[int]]:
-        """For each group, the ids that own a fair share of those of its voxels that are owned."""
+        """For each group, the ids that own a fair share of its owned voxels, most first."""
         is_owned = owners > NO_OWNER
         keys = owners[is_owned] * np.int64(count) + groups[is_owned]  # An owner and a group.
         keys, overlaps = np.unique(keys, return_counts=True)
         owned_counts = np.bincount(keys % count, weights=overlaps, minlength=count)
         ids: list[list[int]] = [[] for _ in range(count)]
-        for key, overlap in zip(keys.tolist(), overlaps.tolist(), strict=True):
+        for overlap, key in sorted(zip(overlaps.tolist(), keys.tolist(), strict=True))[::-1]:
             id_, group = divmod(key, count)
             if id_ in self.tracks and overlap >= _MIN_OVERLAP * owned_counts[group]:
                 ids[group].append(id_)

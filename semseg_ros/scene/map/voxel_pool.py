@@ -43,11 +43,13 @@ VOXEL = np.dtype(
     ],
     align=True,
 )
+_LINK_FIELDS = {"x", "y", "z", "next", "used"}  # They place a voxel in the pool.
 Voxel = Any  # One VOXEL record. Kernels read its fields as attributes.
 
 NO_SLOT = 0  # Slot 0 stays unused, so that untouched (zero) memory is an empty pool.
 NO_OWNER = 0
-ANY_OWNER = -1
+ANY_OWNER = -1  # In a search: owned or not.
+SOME_OWNER = -2  # In a search: owned.
 _BLOCK_BITS = 2
 BLOCK_SIDE = 1 << _BLOCK_BITS  # Cells.
 _VOXELS_PER_BUCKET = 8  # At most, on average, in a full pool.
@@ -83,6 +85,7 @@ class VoxelPool:
         self._cache = np.zeros((_CACHE_SIDE,) * 3, np.int32)
         self._state = np.array([NO_SLOT, 1, 0])
         self._eviction_start = 0
+        self.forgotten = 0  # Voxels that had to make room.
 
     def __len__(self) -> int:
         return int(self._state[_SIZE])
@@ -93,19 +96,19 @@ class VoxelPool:
 
     def find_or_add(self, points: Float32Array, wanted: BoolArray) -> Int32Array:
         """The slot of each wanted point (Nx3); NO_SLOT for the rest, or if the pool is full."""
-        slots = np.full(len(points), NO_SLOT, np.int32)
-        scale = 1 / self.voxel_size
-        _find_or_add(
-            self.voxels, self._heads, self._cache, self._state, points, wanted, scale, slots
-        )
-        return slots
+        return self._look_up(points, wanted, self.capacity)
+
+    def find(self, points: Float32Array, wanted: BoolArray) -> Int32Array:
+        """The slot of each wanted point (Nx3) that has a voxel; NO_SLOT for the rest."""
+        return self._look_up(points, wanted, max_size=0)
 
     def within(
         self, low: FloatArray, high: FloatArray, owners: Int64Array
     ) -> tuple[Int32Array, Int32Array]:
         """The slots in the blocks that Nx3 boxes touch, and the box of each.
 
-        A box takes only the voxels of its entry in `owners`. A lone box may have ANY_OWNER.
+        A box takes only the voxels of its entry in `owners`. A lone box may have ANY_OWNER or
+        SOME_OWNER.
         """
         first, last = self._block_of(low), self._block_of(high)
         block_count = int(np.prod(last - first + 1, axis=1).sum())
@@ -117,6 +120,17 @@ class VoxelPool:
     def remove(self, slots: Int32Array | Int64Array) -> None:
         """Free these slots. Their fields stay readable until they are used again."""
         _remove(self.voxels, self._heads, self._state, slots.astype(np.int32))
+
+    def move(self, slots: Int32Array, shifts: FloatArray) -> None:
+        """Move each of these voxels by its shift (Nx3). It replaces any voxel that is there."""
+        moved, probabilities = self.voxels[slots], self.probabilities[slots]
+        moved["point"] += shifts
+        moved["misses"] = 0
+        self.remove(slots)
+        targets = self.find_or_add(moved["point"].copy(), np.ones(len(slots), np.bool_))
+        self.probabilities[targets] = probabilities
+        for field in set(VOXEL.names or ()) - _LINK_FIELDS:
+            self.voxels[field][targets] = moved[field]
 
     def make_room(self, count: int) -> Int32Array:
         """Forget stale voxels until `count` more fit, or half the pool. Returns their owners."""
@@ -132,6 +146,7 @@ class VoxelPool:
         stalest_first = np.argpartition(self.voxels["last_seen"][candidates], missing - 1)
         stale = candidates[stalest_first[:missing]]
         self.remove(stale)
+        self.forgotten += len(stale)
         return self.voxels["owner"][stale]
 
     def contents(self) -> VoxelContents:
@@ -139,7 +154,7 @@ class VoxelPool:
         slots = self.slots()
         return VoxelContents(
             points=self.voxels["point"][slots],
-            probabilities=self.probabilities[slots],
+            probabilities=self.probabilities.take(slots, axis=0),
             votes=self.voxels["votes"][slots],
             level=self.voxels["level"][slots],
             owners=self.voxels["owner"][slots],
@@ -159,6 +174,12 @@ class VoxelPool:
         _link_by_points(self.voxels, self._heads, count, 1 / self.voxel_size)
         self._state[_FIRST_UNTOUCHED] = count + 1
         self._state[_SIZE] = count
+
+    def _look_up(self, points: Float32Array, wanted: BoolArray, max_size: int) -> Int32Array:
+        slots = np.full(len(points), NO_SLOT, np.int32)
+        tables = self.voxels, self._heads, self._cache, self._state
+        _find_or_add(*tables, points, wanted, 1 / self.voxel_size, max_size, slots)
+        return slots
 
     def _block_of(self, points: FloatArray) -> Int64Array:
         return np.floor(points / self.voxel_size).astype(np.int64) >> _BLOCK_BITS
@@ -245,6 +266,7 @@ def _find_or_add(
     points: Float32Array,
     wanted: BoolArray,
     scale: float,
+    max_size: int,
     slots: Int32Array,
 ) -> None:
     # Reading the cache in a loop of its own lets the CPU overlap the waits for memory.
@@ -252,7 +274,6 @@ def _find_or_add(
         if wanted[i]:
             x, y, z = _cell(points[i], scale)
             slots[i] = cache[x % _CACHE_SIDE, y % _CACHE_SIDE, z % _CACHE_SIDE]
-    capacity = len(voxels) - 1
     for i in range(len(points)):
         if not wanted[i]:
             continue
@@ -261,7 +282,7 @@ def _find_or_add(
         if cached.used and _is_at(cached, x, y, z):
             continue
         slot = _find(voxels, heads, x, y, z)
-        if slot == NO_SLOT and state[_SIZE] < capacity:
+        if slot == NO_SLOT and state[_SIZE] < max_size:
             slot = _allocate(voxels, state)
             _link(voxels, heads, slot, x, y, z)
         slots[i] = slot
@@ -288,6 +309,7 @@ def _within(
                     while slot != NO_SLOT:
                         voxel = voxels[slot]
                         is_owned = owner == ANY_OWNER or owner == voxel.owner
+                        is_owned |= owner == SOME_OWNER and voxel.owner != NO_OWNER
                         if is_owned and _block(voxel.x, voxel.y, voxel.z) == (x, y, z):
                             slots[count], boxes[count] = slot, box
                             count += 1

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from semseg_ros.common.array_types import BoolArray, Float32Array, UInt8Array
 from semseg_ros.common.jit import kernel
-from semseg_ros.frame import UNLABELLED, Frame, Ground
+from semseg_ros.frame import MAX_DEPTH, UNLABELLED, Frame, Ground
 
 _SAMPLE_COUNT = 128 * 96  # They are then under 5 cm apart at 5 m.
+_MAX_RANGE = 2 * MAX_DEPTH  # m. A farther point of a cloud has a sound z but a wild x or y.
 _LEVEL_RATIO = 10  # Squared run over squared rise. A level surface slopes by under 17.5 degrees.
 
 
@@ -52,6 +53,12 @@ class PixelSamples:
             labels=labels,
             confidence=confidence[::stride, ::stride].copy(),
         )
+
+    def within(self, max_range: float) -> PixelSamples:
+        """With no label on the samples that are farther from the camera, or nowhere at all."""
+        squared_ranges = np.einsum("vuk,vuk->vu", self.points, self.points)
+        is_near = squared_ranges <= min(max_range, _MAX_RANGE) ** 2
+        return replace(self, labels=np.where(is_near, self.labels, np.uint8(UNLABELLED)))
 
 
 @kernel(allocates=False)
