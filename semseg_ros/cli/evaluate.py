@@ -8,6 +8,9 @@ from pathlib import Path
 
 from semseg_ros.cli.options import add_model, positive_int
 
+# The keys of DEPTH_SENSORS, which is too slow to import for `--help`.
+SENSORS = ("structured_light", "stereo", "time_of_flight")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", type=Path, help="a dataset folder")
@@ -17,8 +20,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--classes", metavar="COLUMN", help="default: the learned one, else the dataset's"
     )
     parser.add_argument("--frames", type=positive_int, help="score only this many, evenly spread")
-    parser.add_argument("--degrade", action="store_true", help="add sensor-like holes and noise")
+    parser.add_argument("--boundaries", action="store_true", help="also score the borders")
     parser.add_argument(
+        "--thesis-protocol",
+        action="store_true",
+        help="fit the ground to the true floor, and skip pixels outside all segments",
+    )
+    camera = parser.add_argument_group("another camera (compared on the same pixels)")
+    camera.add_argument(
+        "--sensor", type=str.lower, choices=SENSORS, help="add this kind's holes and noise"
+    )
+    camera.add_argument(
+        "--degrade",
+        action="store_const",
+        dest="sensor",
+        const=SENSORS[0],
+        help=f"the same as --sensor {SENSORS[0]}",
+    )
+    camera.add_argument(
         "--from-height", type=float, metavar="M", help="re-project to a camera at this height"
     )
     pruning = parser.add_argument_group("pruning (several values make a sweep)")
@@ -34,10 +53,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.common.files import atomic_write, check_writable
     from semseg_ros.common.workers import Workers
-    from semseg_ros.datasets import augment
     from semseg_ros.datasets.folder import Dataset
     from semseg_ros.evaluation import plots, tables
-    from semseg_ros.evaluation.scoring import evaluate
+    from semseg_ros.evaluation.scoring import CameraChange, evaluate
     from semseg_ros.forest.forest import Pruning
     from semseg_ros.segmenter import Segmenter
 
@@ -47,16 +65,28 @@ def run(arguments: argparse.Namespace) -> None:
     names = dataset.split(arguments.split, arguments.frames)
     # Frames run side by side, each on one thread.
     segmenter = Segmenter.load(arguments.model, threads=1, backbone=arguments.backbone)
-    alter = augment.camera_change(arguments.degrade, arguments.from_height)
-    score = partial(evaluate, segmenter, dataset, names, Workers(arguments.threads))
+    change = CameraChange(height=arguments.from_height, sensor=arguments.sensor)
+    score = partial(
+        evaluate,
+        column=arguments.classes,
+        change=None if change == CameraChange() else change,
+        as_in_thesis=arguments.thesis_protocol,
+        with_boundaries=arguments.boundaries,
+    )
+    workers = Workers(arguments.threads)
 
     reports = []
     for trees, depth, min_gain in product(arguments.trees, arguments.depth, arguments.min_gain):
         segmenter.pruning = Pruning(trees, depth, min_gain)
-        counts, seconds = score(column=arguments.classes, alter=alter)
+        counts, seconds, boundaries, unchanged = score(segmenter, dataset, names, workers)
         setting = {"trees": trees, "depth": depth, "min_gain": min_gain}
         run = {"model": segmenter.name, "frames": len(names), "classifier_ms": 1000 * seconds}
-        reports.append(run | setting | counts.report(segmenter.classes))
+        report = run | setting | counts.report(segmenter.classes)
+        if boundaries:
+            report["boundary_f1"] = boundaries.f1()
+        if unchanged:
+            report["unchanged"] = unchanged.summary()
+        reports.append(report)
 
     print(f"{segmenter.name} on {len(names)} {arguments.split} frames, in percent\n")
     if len(reports) == 1:

@@ -9,6 +9,7 @@ TITLES = {
     "mean_iou": "mean IoU",
     "weighted_iou": "weighted IoU",
     "calibration_error": "calibration error",
+    "boundary_f1": "boundary F1",
 }
 
 
@@ -24,7 +25,12 @@ def table(rows: Sequence[Sequence[object]]) -> str:
 
 
 def summary_table(summary: Mapping[str, Any]) -> str:
-    return table([(title, summary[key]) for key, title in TITLES.items()])
+    """With a column for the `unchanged` frames, if the summary has their scores."""
+    keys = [key for key in TITLES if key in summary]
+    if "unchanged" not in summary:
+        return table([(TITLES[key], summary[key]) for key in keys])
+    rows = [(TITLES[key], summary[key], summary["unchanged"].get(key, "")) for key in keys]
+    return table([("on the same pixels", "changed", "unchanged"), *rows])
 
 
 def class_table(report: Mapping[str, Any]) -> str:

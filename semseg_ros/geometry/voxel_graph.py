@@ -25,6 +25,7 @@ from semseg_ros.common.jit import kernel
 from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.frame import Camera, Frame
 from semseg_ros.geometry.depth_filter import CELL, RADIUS, bilateral_filter, pool_cells, tolerance
+from semseg_ros.geometry.depth_waves import flatten_waves, smooth_gradient, wave_amplitude
 from semseg_ros.geometry.normals import gradient_along, points_and_normals
 
 CELLS_PER_RADIAN = 130
@@ -130,10 +131,16 @@ def _surface(depth: Float32Array, grid_camera: Camera) -> _Surface:
     grid = bilateral_filter(pool_cells(depth))
     height, width = grid.shape
     inverse_depth = grid.reshape(-1)
+    waves = wave_amplitude(grid)
+    if waves:
+        inverse_depth = flatten_waves(inverse_depth, width, waves)
     right = _links(inverse_depth, 1)
     down = _links(inverse_depth, width)
     gradient_u = gradient_along(inverse_depth, right, 1, down, width)
     gradient_v = gradient_along(inverse_depth, down, width, right, 1)
+    if waves:
+        for gradient in (gradient_u, gradient_v):
+            smooth_gradient(gradient, inverse_depth, right, down, width, waves)
     x, y = grid_camera.rays(np.arange(height), np.arange(width))
     points, normals = points_and_normals(inverse_depth, gradient_u, gradient_v, x, y)
     return _Surface(

@@ -13,6 +13,7 @@ from semseg_ros.features.backbone.weights import WIDTH
 from semseg_ros.features.extraction import FEATURE_GROUPS, GroupName
 from semseg_ros.forest.growing import ForestSettings
 from semseg_ros.mlp.training import MlpSettings
+from semseg_ros.pipelines.augmentation import Augmentation
 from semseg_ros.segments.hierarchy import SegmentSettings
 
 Penalties = Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1, max_length=8)]
@@ -47,6 +48,9 @@ class Recipe(Settings):
     variants: int = Field(default=4, ge=1, le=64)  # Of each training frame, itself included.
     head_variants: int = Field(default=0, ge=0, le=64)  # More of them, for the MLP alone.
     zoom: float = Field(default=1, ge=1, le=3)  # Half of the variants are magnified up to this.
+    augmentation: Augmentation = Field(default_factory=Augmentation)
+    rendered_rooms: int = Field(default=0, ge=0, le=8)  # For each frame, for the MLP alone.
+    refit: bool = False  # After calibration, fit the classifier again on all frames.
     folds: int = Field(default=3, ge=2, le=10)
     appearance: AppearanceSettings | None = None
     appearance_levels: tuple[int, ...] = Field(default=(0,), min_length=1)  # 1 is the first parent.
@@ -71,6 +75,8 @@ class Recipe(Settings):
         needs_mlp = self.appearance or self.context or self.blend or self.head_variants
         if needs_mlp and not self.head:
             raise ValueError("appearance, context, blend and head_variants need a head")
+        if self.rendered_rooms and not self.head:
+            raise ValueError("rendered_rooms needs a head")
         if self.blend and pipeline != "entangled":
             raise ValueError("blend needs pipeline: entangled")
         if pipeline == "head" and (self.forest or not self.head):

@@ -1,7 +1,7 @@
 """Turning a dataset's frames into training examples, through a cache on disk."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float16Array, Float32Array, UInt16Array
+from semseg_ros.common.array_types import Float16Array, Float32Array, UInt8Array, UInt16Array
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.workers import Workers
-from semseg_ros.datasets.augment import vary
+from semseg_ros.datasets.augment import vary, vary_sensors
 from semseg_ros.datasets.class_table import NO_LABEL, LabelSet
 from semseg_ros.datasets.folder import Dataset, LabelledFrame
+from semseg_ros.datasets.rendered_rooms import render_low_view
 from semseg_ros.features.appearance import Patches
 from semseg_ros.features.extraction import SegmentFeatures, extract_features
 from semseg_ros.frame import UNLABELLED
@@ -22,6 +23,7 @@ from semseg_ros.geometry.ground import estimate_ground
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.training_set import LabelledVoxels, Truth
+from semseg_ros.render.palette import NYU13
 from semseg_ros.segments.hierarchy import build_segments
 from semseg_ros.training.cache import Cache
 from semseg_ros.training.mlp_folds import MlpExample
@@ -53,6 +55,7 @@ class ExampleSource:
         self.usual_height = dataset.settings.camera_height or _median_height(dataset)
         self.backbone = recipe.appearance.backbone(1, backbone) if recipe.appearance else None
         self._cache = cache
+        self._rendered_lookup = _rendered_lookup(label_set)
 
     def examples(self, names: Sequence[str], workers: Workers) -> list[MlpExample]:
         """All variants of these frames that hold a labelled segment."""
@@ -68,36 +71,62 @@ class ExampleSource:
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         data = stamps, self.dataset.settings, self.usual_height
         recipe = self.recipe
-        return data, recipe.seed, recipe.zoom, recipe.segments, recipe.features, recipe.appearance
+        variation = recipe.seed, recipe.zoom, recipe.augmentation
+        return data, variation, recipe.segments, recipe.features, recipe.appearance
 
     def _variants(self, index: int, name: str) -> list[MlpExample]:
         recipe, key = self.recipe, self.cache_key(name)
         read = cache(partial(self.dataset.read, name))  # At most once, and only on a cache miss.
+
+        def extract_variant(variant: int) -> _Extracted | None:
+            return self._extract(self._vary(read(), name, variant))
+
         examples = []
         for variant in range(recipe.variants + recipe.head_variants):
-            extracted = self._cache.get((key, variant), partial(self._extract, read, name, variant))
+            extracted = self._cache.get((key, variant), partial(extract_variant, variant))
             if extracted is None:
                 continue
             truth = Truth(
                 frame=index,
                 variant=variant,
-                class_counts=self._class_counts(extracted),
+                class_counts=self._class_counts(extracted, self.label_set.lookup),
                 load_voxels=partial(self._load_voxels, name, variant),
             )
             needs_pairs = recipe.entangled and variant < recipe.variants
             features = _slimmed(extracted.features, keep_pairs=needs_pairs)
             examples.append(MlpExample(features, extracted.appearance, truth))
+        return examples + self._rendered_rooms(index, name)
+
+    def _rendered_rooms(self, index: int, name: str) -> list[MlpExample]:
+        """More variants for the MLP alone, each of which shows a new room from a low mount."""
+        recipe, key = self.recipe, self.cache_key(name)
+
+        def extract_room(number: int) -> _Extracted | None:
+            rng = np.random.default_rng([recipe.seed, zlib.crc32(name.encode()), number, 1])
+            return self._extract(vary_sensors(render_low_view(rng), rng, recipe.augmentation))
+
+        examples = []
+        for number in range(recipe.rendered_rooms):
+            extracted = self._cache.get((key, "room", number), partial(extract_room, number))
+            if extracted is None:
+                continue
+            truth = Truth(
+                frame=index,
+                variant=recipe.variants + recipe.head_variants + number,
+                class_counts=self._class_counts(extracted, self._rendered_lookup),
+                load_voxels=_no_voxels,
+            )
+            features = _slimmed(extracted.features, keep_pairs=False)
+            examples.append(MlpExample(features, extracted.appearance, truth))
         return examples
 
     def _vary(self, original: LabelledFrame, name: str, variant: int) -> LabelledFrame:
         rng = np.random.default_rng([self.recipe.seed, zlib.crc32(name.encode()), variant])
-        return vary(original, variant, rng, self.recipe.zoom)
+        return vary(original, variant, rng, self.recipe.zoom, self.recipe.augmentation)
 
-    def _extract(
-        self, read: Callable[[], LabelledFrame], name: str, variant: int
-    ) -> _Extracted | None:
+    def _extract(self, example: LabelledFrame) -> _Extracted | None:
         """The steps of `Segmenter.segment` up to the MLP. None for a frame with no surface."""
-        frame, raw_ids = self._vary(read(), name, variant)
+        frame, raw_ids = example
         voxels = build_voxel_graph(frame)
         ground = frame.ground or estimate_ground(voxels, frame.camera_height, self.usual_height)
         segments = build_segments(voxels, self.recipe.segments)
@@ -113,9 +142,9 @@ class ExampleSource:
             raw_ids=voxels.sample(raw_ids, NO_LABEL),
         )
 
-    def _class_counts(self, extracted: _Extracted) -> Float32Array:
+    def _class_counts(self, extracted: _Extracted, lookup: UInt8Array) -> Float32Array:
         segments, classes = extracted.features.segments, len(self.label_set.classes)
-        labels = self.label_set.lookup[extracted.raw_ids]
+        labels = lookup[extracted.raw_ids]
         known = (segments.of_voxel >= 0) & (labels != UNLABELLED)
         bins = segments.of_voxel[known] * classes + labels[known]
         counts = np.bincount(bins, minlength=segments.count * classes)
@@ -129,6 +158,19 @@ class ExampleSource:
             segments=build_segments(voxels, self.recipe.segments),
             labels=self.label_set.lookup[voxels.sample(raw_ids, NO_LABEL)],
         )
+
+
+def _rendered_lookup(label_set: LabelSet) -> UInt8Array:
+    """The class of each raw id of a rendered room. What the label set does not name is void."""
+    lookup = np.full(NO_LABEL + 1, UNLABELLED, np.uint8)
+    for raw_id, name in enumerate(NYU13, 1):
+        if name in label_set.classes:
+            lookup[raw_id] = label_set.classes.index(name)
+    return lookup
+
+
+def _no_voxels() -> LabelledVoxels:
+    raise AssertionError("rendered rooms train the MLP alone, which reads no voxels")
 
 
 def _slimmed(features: SegmentFeatures, *, keep_pairs: bool) -> SegmentFeatures:

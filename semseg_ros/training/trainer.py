@@ -1,5 +1,6 @@
 """Training a model: features, the MLP, the classifier, then calibration."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -59,6 +60,7 @@ def train(
 
     The classifier never sees the validation frames, and gets probabilities for them only from MLPs
     that have not. So they can choose penalties, calibrate confidence and give a score.
+    With `refit`, the classifier that is kept is then fitted on them too.
     """
     silence_thread_pools()
     workers, store = Workers(threads), Cache(cache)
@@ -77,6 +79,8 @@ def train(
     )
     classifier = CLASSIFIERS[recipe.pipeline].fit(training)
     inverse_temperature, counts = calibrate(classifier, training.held_out, workers)
+    if recipe.refit:
+        classifier = CLASSIFIERS[recipe.pipeline].fit(replace(training, examples=examples))
 
     card = Card(
         recipe=_as_trained(source),
@@ -126,7 +130,7 @@ def _mlp_cache_key(source: ExampleSource, names: list[str]) -> object:
     return (
         [source.cache_key(name) for name in names],
         (label_set.lookup.tobytes(), len(label_set.classes)),
-        recipe.variants + recipe.head_variants,
+        (recipe.variants + recipe.head_variants, recipe.rendered_rooms),
         (recipe.head, recipe.folds),
         (recipe.appearance_levels, recipe.appearance_components),
     )
