@@ -14,7 +14,9 @@
     max_range: 8.0
     stride: 0  # 0 keeps the cloud under 0.5 MB; 1 is full resolution, which needs fastdds.xml
     robot_height: 2.0
-    obstacle_clearance: 0.08
+    min_obstacle_height: 0.02
+    min_drop_depth: 0.1
+    # robot_body: [-0.3, -0.25, 0.0, 0.35, 0.25, 1.2]  # the parts of the robot that the camera sees
     # class_groups:
     #   static: [wall, floor, ceiling, window, bookshelf, furniture]
 

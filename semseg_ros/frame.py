@@ -68,7 +68,7 @@ class Ground:
     """The floor plane: a point p stands `p @ up + height` above it.
 
     `source` says where the pose came from:
-    - given, tf: from the caller, or from the robot's TF;
+    - given, tf: from the caller, or from the robot's TF. A stream corrects them by the floor;
     - floor: fitted to the floor in view;
     - held: no floor in view, so the height is the one from earlier frames;
     - rough: no floor in view, so the height is the caller's rough one;
@@ -88,6 +88,11 @@ class Ground:
         object.__setattr__(self, "up", (vector / length).astype(np.float32))
         object.__setattr__(self, "height", float(height))
         object.__setattr__(self, "source", source)
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether nothing has shown where the floor is."""
+        return self.source in ("rough", "assumed")
 
     def rotation(self) -> Float32Array:
         """3x3 float32, from the optical frame to a level one: x forward, y left, z up."""

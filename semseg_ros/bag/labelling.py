@@ -61,7 +61,8 @@ class BagLabeller:
         try:
             for entry in _entries(reader, self._processor.inputs):
                 # Decoding looks up TF, so it happens here, at a fixed place in the bag.
-                pool.submit(entry.pair and self._processor.decode(entry.pair), tag=entry)
+                stamped = self._processor.decode(entry.pair) if entry.pair else None
+                pool.submit(stamped, tag=entry)  # Even None keeps the entry's TF in its place.
                 for finished in pool.results(leave=ahead):
                     self._write(*finished)
                 if entry.pair:
@@ -74,7 +75,7 @@ class BagLabeller:
 
     def _pack(self, labelled: Labelled) -> _Packed:
         # The objects may be the map's, which must take the frames in order first.
-        ready = [topic for topic in self._per_frame if topic != topics.OBJECTS]
+        ready = filter(labelled.outputs.has, set(self._per_frame) - {topics.OBJECTS})
         return _Packed(labelled, {topic: labelled.outputs.pack(topic) for topic in ready})
 
     def _write(self, entry: _Entry, packed: _Packed | None) -> None:
@@ -93,7 +94,7 @@ class BagLabeller:
         if is_first and topics.LABEL_INFO in self._wanted:
             writer.write(topics.LABEL_INFO, self._time, self._processor.label_info(outputs.stamp))
         writer.keep = True
-        for topic in self._per_frame:
+        for topic in filter(outputs.has, self._per_frame):
             writer.write(topic, self._time, packed.messages.get(topic) or outputs.pack(topic))
 
     def _write_map(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from semseg_ros.common.array_types import BoolArray, Float32Array, Float64Array
@@ -25,6 +26,10 @@ STEP_GAIN = 1.3  # Over 1, as each wall pins only one of the two angles.
 MIN_LEVEL_COSINE = 0.9  # Between up and the normal of a level surface.
 MIN_CAMERA_HEIGHT = 0.05  # Metres.
 ROUGH_HEIGHT_ERROR = 0.3  # Metres.
+EXACT_HEIGHT_ERROR = 0.06  # Metres.
+WIDE_FLOOR_SHARE = 0.03  # Of the samples.
+HIGHEST_CAMERA = 2.7  # Metres.
+OUTLINE_MARGIN = 0.02  # Radians.
 MIN_LEVEL_SAMPLES = 8
 BIN = 0.03  # Metres, in the histogram of level points.
 MIN_FLOOR_SHARE = 0.004  # Of the samples.
@@ -33,7 +38,7 @@ PEAK_WINDOW = 0.15  # Metres above the lowest supported bin, in which the floor'
 FLOOR_TOLERANCE = 0.04  # Metres.
 FLOOR_TOLERANCE_PER_METER = 0.015  # Of depth, since a small error in up grows with range.
 BELOW_MARGIN = 0.05  # Metres beyond the tolerance, from where a point is below the floor.
-MAX_SHARE_BELOW = 0.02  # Reflections and noise put a few points under any floor.
+MAX_SHARE_BELOW = 0.02  # Noise puts a few points under any floor.
 MAX_SHARE_BELOW_WITH_ROUGH_HEIGHT = 0.06
 UP_PRIOR = 30  # Square metres of scatter. A floor with much less than this cannot tilt up.
 
@@ -124,28 +129,49 @@ def _find_floor(
     """Which points are on the floor, or None if no level plane can be the floor."""
     drops = -(points @ up)  # How far each point is below the camera.
     is_level = (normals @ up > MIN_LEVEL_COSINE) & (drops > MIN_CAMERA_HEIGHT)
-    max_share_below = MAX_SHARE_BELOW
     if rough_height is not None:
         is_level &= np.abs(drops - rough_height) < ROUGH_HEIGHT_ERROR
-        max_share_below = MAX_SHARE_BELOW_WITH_ROUGH_HEIGHT
     if is_level.sum() < MIN_LEVEL_SAMPLES:
         return None
-
     min_support = max(MIN_FLOOR_SHARE * len(points), MIN_FLOOR_SAMPLES)
-    height = _lowest_peak(drops[is_level], min_support)
+    tolerances = FLOOR_TOLERANCE + FLOOR_TOLERANCE_PER_METER * points[:, 2]
+
+    if rough_height is not None:
+        # A wide plane right at that height is the floor, even if steps lead down from it.
+        at_that_height = is_level & (np.abs(drops - rough_height) < EXACT_HEIGHT_ERROR)
+        nearest_level = points[is_level, 2].argmin()
+        if at_that_height.mean() > WIDE_FLOOR_SHARE and at_that_height[is_level][nearest_level]:
+            return is_level & (np.abs(drops - np.median(drops[at_that_height])) < tolerances)
+
+    # A glossy floor mirrors the ceiling, so a plane that deep is the last choice.
+    is_plausible = is_level & (drops < HIGHEST_CAMERA)
+    height = _lowest_peak(drops[is_plausible], min_support) or _lowest_peak(
+        drops[is_level], min_support
+    )
     if height is None:
         return None
-
-    tolerances = FLOOR_TOLERANCE + FLOOR_TOLERANCE_PER_METER * points[:, 2]
+    on_floor = is_level & (np.abs(drops - height) < tolerances)
     is_below = drops > height + BELOW_MARGIN + tolerances
-    if is_below.mean() > max_share_below:
-        return None
-    return is_level & (np.abs(drops - height) < tolerances)
+    limit = MAX_SHARE_BELOW if rough_height is None else MAX_SHARE_BELOW_WITH_ROUGH_HEIGHT
+    if is_below.mean() > limit:
+        is_below[is_below] = ~_is_amid(points[is_below], points[on_floor])
+    return on_floor if is_below.mean() <= limit else None
+
+
+def _is_amid(points: Float32Array, floor: Float32Array) -> BoolArray:
+    """Which points lie within the floor's outline in the image, as its reflections do."""
+    if len(floor) < 3:
+        return np.zeros(len(points), np.bool_)
+    corners = cv2.convexHull(floor[:, :2] / floor[:, 2:])[:, 0]
+    sides = np.roll(corners, -1, axis=0) - corners
+    outwards = sides[:, ::-1] * (1, -1) / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-9)
+    beyond_sides = (points[:, :2] / points[:, 2:]) @ outwards.T - (corners * outwards).sum(axis=1)
+    return np.asarray(beyond_sides.max(axis=1) < OUTLINE_MARGIN)
 
 
 def _lowest_peak(drops: Float32Array, min_support: float) -> float | None:
     """How far below the camera the lowest plane with that many points is, if there is one."""
-    histogram = np.bincount((drops / BIN).astype(int))
+    histogram = np.bincount((drops / BIN).astype(int), minlength=1)
     support = np.convolve(histogram, [0.5, 1, 0.5])[1:-1]
     supported_bins = np.flatnonzero(support >= min_support)
     if not supported_bins.size:

@@ -21,6 +21,12 @@ def up_from_pitch(pitch: float, roll: float = 0.0) -> Float64Array:
     return np.array([-level * math.sin(roll), -level * math.cos(roll), -math.sin(pitch)])
 
 
+def pitch_and_roll(up: FloatArray) -> tuple[float, float]:
+    """The inverse of `up_from_pitch`."""
+    x, y, z = up.tolist()
+    return math.atan2(-z, math.hypot(x, y)), math.atan2(-x, -y)
+
+
 def pose_matrix(pose: Sequence[float]) -> Float64Array:
     """4x4 for x y z qx qy qz qw."""
     length = math.hypot(*pose[3:])

@@ -1,12 +1,13 @@
 """PointCloud2 messages: labelled ones out, and organised, coloured ones in."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from semseg_ros.common.array_types import Array, Float32Array, RecordArray, UInt8Array
 from semseg_ros.errors import StreamError
 from semseg_ros.frame import check_image_size
-from semseg_ros.io.labelled_points import LABELLED_POINT
 from semseg_ros.messages.cdr import Message, new
 from semseg_ros.messages.images import check_length
 
@@ -15,32 +16,42 @@ MAX_CLOUD_BYTES = 480_000
 
 _UINT32, _FLOAT32, _FLOAT64 = 6, 7, 8  # PointField's constants
 _SAMPLE_TYPES = {_UINT32: "u4", _FLOAT32: "f4", _FLOAT64: "f8"}
-_FIELDS = [
-    new(
-        "sensor_msgs/PointField",
-        name=name,
-        offset=offset,
-        datatype=_UINT32 if dtype.kind == "u" else _FLOAT32,
-        count=1,
-    )
-    for name, (dtype, offset, *_) in (LABELLED_POINT.fields or {}).items()
-]
+_XYZ = np.dtype([(name, "<f4") for name in "xyz"])
 
 
 def point_cloud(header: Message, cloud: RecordArray) -> Message:
-    """An organised cloud for an HxW array of LABELLED_POINT, and a dense one for a flat array."""
+    """An organised cloud for an HxW array of records, and a dense one for a flat array."""
     height, width = cloud.shape if cloud.ndim == 2 else (1, len(cloud))
     return new(
         "sensor_msgs/PointCloud2",
         header=header,
         height=height,
         width=width,
-        fields=_FIELDS,
-        point_step=LABELLED_POINT.itemsize,
-        row_step=LABELLED_POINT.itemsize * width,
+        fields=_fields(cloud.dtype),
+        point_step=cloud.itemsize,
+        row_step=cloud.itemsize * width,
         data=cloud.reshape(-1).view(np.uint8),
         is_dense=cloud.ndim == 1,
     )
+
+
+def bare_point_cloud(header: Message, points: Float32Array) -> Message:
+    """A dense cloud of Nx3 positions."""
+    return point_cloud(header, np.ascontiguousarray(points, "<f4").reshape(-1).view(_XYZ))
+
+
+@cache
+def _fields(record: np.dtype[np.void]) -> list[Message]:
+    return [
+        new(
+            "sensor_msgs/PointField",
+            name=name,
+            offset=offset,
+            datatype=_UINT32 if dtype.kind == "u" else _FLOAT32,
+            count=1,
+        )
+        for name, (dtype, offset, *_) in (record.fields or {}).items()
+    ]
 
 
 def decode_points(message: Message) -> tuple[Float32Array, UInt8Array]:

@@ -18,7 +18,7 @@ from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import CHANGEABLE, MAX_AT_ONCE, StreamSettings
 from semseg_ros.streams.diagnostics import ERROR, Diagnostics
 from semseg_ros.streams.inputs import MessagePair
-from semseg_ros.streams.model_choice import frames_at_once, load_segmenter
+from semseg_ros.streams.model_choice import check_class_names, frames_at_once, load_segmenter
 from semseg_ros.streams.ordered_pool import Step
 from semseg_ros.streams.processor import Labelled, StampedFrame, StreamProcessor
 
@@ -46,10 +46,10 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         )
         self._processor.warm_up(self._log_info)
 
-        self._outputs = publishers(self, topics.outputs(settings))
+        self._output_publishers = publishers(self, topics.outputs(settings))
         status_kind = {DIAGNOSTICS: "diagnostic_msgs/DiagnosticArray"}
         self._status_publisher = publishers(self, status_kind)[DIAGNOSTICS]
-        self._inputs = Subscriptions(self, settings, self._receive)
+        self._input_subscriptions = Subscriptions(self, settings, self._receive)
         self._worker: Worker[MessagePair] = Worker(
             [
                 Step(self._decode, in_order=True),
@@ -63,10 +63,12 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         )
         self._last_needed = self._last_report = time.monotonic()
         if self._processor.map is not None:
-            serve_map(self, self._processor.map, self._outputs[topics.MAP], settings)
+            serve_map(self, self._processor.map, self._output_publishers[topics.MAP], settings)
         self.add_on_set_parameters_callback(self._change_parameters)
         self._announce_model()
-        pictures = [names[name] for name in topics.PICTURES if name in self._inputs.kinds]
+        pictures = [
+            names[name] for name in topics.PICTURES if name in self._input_subscriptions.kinds
+        ]
         self._log_info(f"Ready for {' and '.join(pictures)}")
 
     def start(self) -> None:
@@ -84,8 +86,10 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         if state != self._diagnostics.facts.get("state", "running"):
             self._log_info(f"Now {state}")
         self._diagnostics.facts["state"] = state
-        self._inputs.update(self._inputs.kinds if state == "running" else [topics.TF_STATIC])
-        for name, text in self._inputs.silent().items():
+        self._input_subscriptions.update(
+            self._input_subscriptions.kinds if state == "running" else [topics.TF_STATIC]
+        )
+        for name, text in self._input_subscriptions.silent().items():
             self._diagnostics.problem(f"{name} silent", text, ERROR)
         if now - self._last_report >= REPORT_PERIOD:
             self._last_report = now
@@ -111,7 +115,8 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         outputs = self._processor.record(labelled)
         start = time.monotonic()
         for topic in self._listened_topics():
-            self._outputs[topic].publish(outputs.pack(topic))
+            if outputs.has(topic):
+                self._output_publishers[topic].publish(outputs.pack(topic))
         end = time.monotonic()
         self._diagnostics.time({"publish": end - start, "latency": end - labelled.stamped.arrival})
         if self._diagnostics.counts["frames labelled"] == 1:
@@ -124,7 +129,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
     def _listened_topics(self) -> list[str]:
         return [
             topic
-            for topic, publisher in self._outputs.items()
+            for topic, publisher in self._output_publishers.items()
             if topic not in topics.LATCHED and publisher.get_subscription_count()
         ]
 
@@ -142,7 +147,9 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         changes = {given.name: given.value for given in parameters if given.name in CHANGEABLE}
         try:
             settings = StreamSettings.parse({**self.settings.model_dump(), **changes}, "parameters")
-            if "model" in changes:
+            if "model" not in changes:
+                check_class_names(settings, self._processor.segmenter.classes)
+            else:
                 segmenter = load_segmenter(settings)
                 segmenter.warm_up(self._log_info)
                 self._processor.segmenter = segmenter
@@ -150,13 +157,13 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         except (SemsegError, OSError) as error:
             self.get_logger().warning(f"Nothing was changed: {error}")
             return SetParametersResult(successful=False, reason=str(error))
-        self.settings = settings
+        self.settings = self._processor.settings = settings
         return SetParametersResult(successful=True)
 
     def _announce_model(self) -> None:
         self._diagnostics.facts["model"] = self._processor.segmenter.name
-        if topics.LABEL_INFO in self._outputs:
-            self._outputs[topics.LABEL_INFO].publish(self._processor.label_info())
+        if topics.LABEL_INFO in self._output_publishers:
+            self._output_publishers[topics.LABEL_INFO].publish(self._processor.label_info())
 
     def _report(self, state: str) -> None:
         level, problems, values = self._diagnostics.report()

@@ -1,24 +1,34 @@
-"""The ground pose over time: from TF, else from parameters, else estimated and held steady."""
+"""The ground pose over time: anchored at the robot, and corrected by the floor in view.
+
+The anchor is TF, or else the parameters, or else the first floor that was seen. The camera's
+height never jumps from it to another plane, so no table, bed or platform can become the floor.
+"""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from semseg_ros.common.array_types import Float32Array
 from semseg_ros.errors import SemsegError
 from semseg_ros.frame import Ground
-from semseg_ros.geometry.transforms import up_from_pitch
+from semseg_ros.geometry.floor_fit import MAX_HEIGHT_ERROR, MAX_TILT_ERROR, FloorFit, fit_floor
+from semseg_ros.geometry.transforms import pitch_and_roll, up_from_pitch
 from semseg_ros.messages.cdr import SECOND
+from semseg_ros.segmenter import PreparedFrame
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
 from semseg_ros.streams.tf_buffer import TransformBuffer
 
-JITTER = (0.03, math.radians(1.5))  # Changes of height and tilt under these are smoothed.
-SMOOTHING = 0.3
-MAX_STEP = 0.25  # Metres. A larger change of height is taken for a wrong plane until it lasts:
-LOWER_FLOOR_DELAY = SECOND // 5
-HIGHER_FLOOR_DELAY = 30 * SECOND  # That is what a table looks like while it hides the floor.
-DISAGREEMENT = (0.1, math.radians(5))
+MEMORY = 0.1  # The weight of a new frame in what is remembered.
+JITTER_HEIGHT, JITTER_ANGLE = 0.01, math.radians(0.3)  # Smaller changes are smoothed,
+SMOOTHING = 0.3  # with this weight for the new frame.
+MAX_TILT_FROM_WALLS = math.radians(7)  # On a ramp, the floor is not square to the walls.
+MAX_HINT_ERROR = 0.15  # m between `camera_height` and a plane that can be the floor
+# With no height given, a small plane may prove to be a table, once a far lower one is seen.
+LARGER_THAN_A_TABLE = 1.5  # m2
+LOWEST_TABLE = 0.3  # m
+NEW_FLOOR_DELAY = SECOND // 5
 DISAGREEING_FRAMES = 5
 
 
@@ -47,68 +57,161 @@ def known_ground(
 
 
 class GroundTracker:
-    """Chooses each frame's ground from what is known and what was seen."""
+    """`is_upright` is asked before a floor that nothing else vouches for is first believed."""
 
-    def __init__(self, diagnostics: Diagnostics) -> None:
+    def __init__(
+        self, diagnostics: Diagnostics, is_upright: Callable[[PreparedFrame], bool]
+    ) -> None:
         self._diagnostics = diagnostics
-        self._held: Ground | None = None
-        self._doubted_since: tuple[int, bool] | None = None
+        self._is_upright = is_upright
+        # With TF or the parameters: what the floor has added to their up and their height.
+        self._up_correction = np.zeros(3)
+        self._height_correction = 0.0
+        self._corrected_frames = 0
         self._disagreements = 0
+        # Without them:
+        self._last: Ground | None = None
+        self._anchor_height = 0.0
+        self._is_settled = False  # The anchor is surely no table.
+        self._rival_since: int | None = None
 
-    def choose(self, known: Ground | None, estimate: Ground, stamp: int) -> Ground:
-        if known is not None:
-            self._compare(known, estimate)
-            self._held = known
-            return known
-        if self._held is None:
-            self._held = estimate if estimate.source == "floor" else None
-            return estimate
-        if estimate.source != "floor" or self._is_doubted(
-            estimate.height - self._held.height, stamp
-        ):
-            return Ground(estimate.up, self._held.height, "held")
-        self._held = _smoothed(self._held, estimate)
-        return self._held
+    def choose(self, known: Ground | None, prepared: PreparedFrame, stamp: int) -> Ground:
+        """`prepared.ground` is what that frame alone suggests."""
+        if known is None:
+            return self._follow(prepared, stamp)
+        ground = self._correct(known, prepared)
+        self._last, self._anchor_height, self._is_settled = ground, ground.height, True
+        return ground
 
-    def _is_doubted(self, step: float, stamp: int) -> bool:
-        if abs(step) > MAX_STEP:
-            lower = step > 0
-            if self._doubted_since is None or self._doubted_since[1] != lower:
-                self._doubted_since = (stamp, lower)
-            if stamp - self._doubted_since[0] < (
-                LOWER_FLOOR_DELAY if lower else HIGHER_FLOOR_DELAY
-            ):
-                return True
-        self._doubted_since = None
-        return False
+    def _correct(self, known: Ground, prepared: PreparedFrame) -> Ground:
+        height = max(known.height + self._height_correction, 0)
+        expected = Ground(known.up + self._up_correction, height, known.source)
+        fit = fit_floor(prepared.voxels, expected)
+        if self._corrected_frames and not (fit and _is_close(fit.ground, known)):
+            fit = fit_floor(prepared.voxels, known)
+        if fit is None:
+            self._report_disagreement(known, prepared.ground)
+            return expected
 
-    def _compare(self, known: Ground, estimate: Ground) -> None:
-        if estimate.source != "floor":
-            return
-        height, angle = _difference(known, estimate)
-        agree = height < DISAGREEMENT[0] and angle < DISAGREEMENT[1]
-        self._disagreements = 0 if agree else self._disagreements + 1
-        if self._disagreements >= DISAGREEING_FRAMES:
-            origin, fix = "TF", "the camera's transform, base_frame and base_height"
-            if known.source != "tf":
-                origin, fix = "the parameters", "camera_height, camera_pitch and camera_roll"
-            self._diagnostics.problem(
-                "floor",
-                f"{origin} and the visible floor disagree: the camera is {known.height:.2f} m up, "
-                f"but {estimate.height:.2f} m above the lowest plane in view, which tilts by "
-                f"{math.degrees(angle):.0f} degrees; if that is the floor, check {fix}",
+        self._disagreements = 0
+        self._corrected_frames += 1
+        weight = max(1 / self._corrected_frames, MEMORY)
+        self._up_correction += weight * (fit.ground.up - expected.up)
+        self._height_correction += weight * (fit.ground.height - expected.height)
+        self._report_correction(known)
+        return fit.ground
+
+    def _follow(self, prepared: PreparedFrame, stamp: int) -> Ground:
+        if self._last is None or self._is_replaced(prepared, stamp):
+            return self._acquire(prepared)
+        estimate, anchor = prepared.ground, self._anchor_height
+        fit = fit_floor(prepared.voxels, Ground(self._last.up, anchor, "floor"))
+        if fit is None:  # The camera may have tilted.
+            prior = Ground(estimate.up, anchor, "floor")
+            fit = fit_floor(prepared.voxels, prior, MAX_TILT_FROM_WALLS)
+        if fit is None:
+            # A camera on a robot keeps its tilt, and walls tell that less well than the floor did.
+            has_tilted = _angle(estimate, self._last) > MAX_TILT_FROM_WALLS
+            held = Ground(estimate.up if has_tilted else self._last.up, anchor, "held")
+            self._report_disagreement(held, estimate)
+            return held
+        self._disagreements = 0
+        self._anchor_height += MEMORY * (fit.ground.height - anchor)
+        self._settle(fit)
+        self._last = _smoothed(self._last, fit.ground)
+        return self._last
+
+    def _acquire(self, prepared: PreparedFrame) -> Ground:
+        """Anchor the ground at this frame's floor. If it shows none, the ground is a guess."""
+        estimate, hint = prepared.ground, prepared.frame.camera_height
+        if estimate.is_guess:
+            return self._guess(prepared, "no floor is in view")
+        if hint is not None and abs(estimate.height - hint) > MAX_HINT_ERROR:
+            return self._guess(
+                prepared, f"the plane in view is {estimate.height:.2f} m down, not {hint:.2f} m"
             )
+        if not self._is_upright(prepared):
+            return self._guess(prepared, "the camera seems to be on its side or upside down")
+        fit = fit_floor(prepared.voxels, estimate)
+        self._last = fit.ground if fit else estimate
+        self._anchor_height, self._is_settled, self._rival_since = self._last.height, False, None
+        if fit:
+            self._settle(fit)
+        return self._last
+
+    def _guess(self, prepared: PreparedFrame, reason: str) -> Ground:
+        self._diagnostics.problem(
+            "ground",
+            f"the ground is unknown, so every point counts as an obstacle: {reason}; publish TF to "
+            "base_frame, or set camera_height, camera_pitch and camera_roll",
+        )
+        estimate, hint = prepared.ground, prepared.frame.camera_height
+        if hint is None:
+            return Ground(estimate.up, estimate.height, "assumed")
+        return Ground(estimate.up, hint, "rough")
+
+    def _settle(self, fit: FloorFit) -> None:
+        self._is_settled |= fit.area > LARGER_THAN_A_TABLE
+
+    def _is_replaced(self, prepared: PreparedFrame, stamp: int) -> bool:
+        """Whether a better floor than the anchor has been in view for a while."""
+        estimate, hint = prepared.ground, prepared.frame.camera_height
+        if estimate.is_guess:
+            is_better = False
+        elif hint is None:
+            is_far_lower = estimate.height > self._anchor_height + LOWEST_TABLE
+            is_better = is_far_lower and not self._is_settled
+        else:
+            gain = abs(self._anchor_height - hint) - abs(estimate.height - hint)
+            is_better = gain > MAX_HEIGHT_ERROR and abs(estimate.height - hint) < MAX_HEIGHT_ERROR
+        if not is_better:
+            self._rival_since = None
+        elif self._rival_since is None:
+            self._rival_since = stamp
+        return self._rival_since is not None and stamp - self._rival_since >= NEW_FLOOR_DELAY
+
+    def _report_correction(self, known: Ground) -> None:
+        corrected = Ground(known.up + self._up_correction, 0)
+        pitch, roll = np.subtract(pitch_and_roll(corrected.up), pitch_and_roll(known.up))
+        self._diagnostics.facts["ground correction"] = (
+            f"pitch {pitch:+.3f} rad, roll {math.remainder(roll, math.tau):+.3f} rad, "
+            f"height {self._height_correction:+.3f} m"
+        )
+
+    def _report_disagreement(self, used: Ground, estimate: Ground) -> None:
+        if estimate.is_guess:
+            return
+        may_be_a_ramp = MAX_TILT_ERROR < _angle(used, estimate) < MAX_TILT_FROM_WALLS
+        agrees = may_be_a_ramp or _is_close(used, estimate)
+        self._disagreements = 0 if agrees else self._disagreements + 1
+        if self._disagreements < DISAGREEING_FRAMES:
+            return
+        origin, fix = {
+            "tf": ("TF", "check the camera's transform, base_frame and base_height"),
+            "given": ("the parameters", "check camera_height, camera_pitch and camera_roll"),
+            "held": ("earlier frames", "publish TF to base_frame, or set camera_height"),
+        }[used.source]
+        self._diagnostics.problem(
+            "floor",
+            f"{origin} and the visible floor disagree: the camera is {used.height:.2f} m up, but "
+            f"{estimate.height:.2f} m above the lowest plane in view, which tilts by "
+            f"{math.degrees(_angle(used, estimate)):.0f} degrees; if that is the floor, {fix}",
+        )
 
 
-def _difference(one: Ground, other: Ground) -> tuple[float, float]:
-    chord = float(np.linalg.norm(one.up - other.up))
-    return abs(one.height - other.height), 2 * math.asin(min(chord / 2, 1))
+def _angle(first: Ground, second: Ground) -> float:
+    chord = float(np.linalg.norm(first.up - second.up))
+    return 2 * math.asin(min(chord / 2, 1))
 
 
-def _smoothed(held: Ground, seen: Ground) -> Ground:
+def _is_close(first: Ground, second: Ground) -> bool:
+    same_height = abs(first.height - second.height) <= MAX_HEIGHT_ERROR
+    return same_height and _angle(first, second) <= MAX_TILT_ERROR
+
+
+def _smoothed(last: Ground, seen: Ground) -> Ground:
     """Jitter is damped, while a real move is followed at once."""
-    height, angle = _difference(held, seen)
-    if height >= JITTER[0] or angle >= JITTER[1] or height == angle == 0:
+    if abs(last.height - seen.height) >= JITTER_HEIGHT or _angle(last, seen) >= JITTER_ANGLE:
         return seen
-    up = held.up + SMOOTHING * (seen.up - held.up)
-    return Ground(up, held.height + SMOOTHING * (seen.height - held.height), "floor")
+    up = last.up + SMOOTHING * (seen.up - last.up)
+    return Ground(up, last.height + SMOOTHING * (seen.height - last.height), "floor")

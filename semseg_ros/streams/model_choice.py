@@ -6,6 +6,7 @@ from semseg_ros.errors import SettingsError
 from semseg_ros.forest.forest import Pruning
 from semseg_ros.pipelines.model import Model
 from semseg_ros.pipelines.model_files import find_model
+from semseg_ros.scene.obstacles.rules import ObstacleRules
 from semseg_ros.segmenter import Segmenter
 from semseg_ros.streams.config.parameters import MAX_AT_ONCE, StreamSettings
 
@@ -28,7 +29,7 @@ def load_segmenter(settings: StreamSettings, *, live: bool = True) -> Segmenter:
     """The model that the settings name, checked against the classes that they name."""
     path = find_model(settings.model)
     model = Model.load(path)
-    _check_class_names(settings, model.card.classes)
+    check_class_names(settings, model.card.classes)
     # Each frame brings a thread of its own, and the frames share the rest.
     shared_threads = settings.threads - frames_at_once(settings, model, live=live)
     return Segmenter(
@@ -40,10 +41,10 @@ def load_segmenter(settings: StreamSettings, *, live: bool = True) -> Segmenter:
     )
 
 
-def _check_class_names(settings: StreamSettings, classes: tuple[str, ...]) -> None:
+def check_class_names(settings: StreamSettings, classes: tuple[str, ...]) -> None:
     named = {f"class_groups.{group}": names for group, names in settings.class_groups.items()}
-    if settings.free_classes != StreamSettings.model_fields["free_classes"].default:
-        named["free_classes"] = settings.free_classes
+    # The default names the free classes of all shipped models, so each lacks some of them.
+    named["free_classes"] = unknown_names(list(ObstacleRules.free_classes), settings.free_classes)
     for parameter, names in named.items():
         if unknown := unknown_names(classes, names):
             raise SettingsError(

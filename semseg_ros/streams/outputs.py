@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from semseg_ros.common.array_types import BoolArray, Float32Array, RecordArray
+from semseg_ros.common.array_types import Float32Array, RecordArray
 from semseg_ros.common.class_names import label_mask
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.geometry.transforms import SAME_AXES
@@ -16,11 +16,12 @@ from semseg_ros.messages.cdr import Message, header, serialize
 from semseg_ros.messages.detections import detections
 from semseg_ros.messages.images import image
 from semseg_ros.messages.markers import markers
-from semseg_ros.messages.point_clouds import MAX_CLOUD_BYTES, point_cloud
+from semseg_ros.messages.point_clouds import MAX_CLOUD_BYTES, bare_point_cloud, point_cloud
 from semseg_ros.render.overlay import overlay
 from semseg_ros.scene.decimation import Decimated, decimate, fitting_stride
 from semseg_ros.scene.objects.scene_object import SceneObject
-from semseg_ros.scene.obstacles import find_obstacles
+from semseg_ros.scene.obstacles.clearing import clearing_points
+from semseg_ros.scene.obstacles.detection import Obstacles, find_obstacles
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
@@ -34,6 +35,11 @@ class Outputs:
     frame_id: str
     axes: Float32Array  # 3x3, from the optical frame to `frame_id`
     map_objects: Sequence[SceneObject] | None = None  # If given, they replace the frame's own.
+    camera_is_faulty: bool = False
+
+    def has(self, topic: str) -> bool:
+        """A costmap hears nothing of a blind or frozen camera, and so stops being current."""
+        return not (self.camera_is_faulty and topic in topics.FOR_COSTMAPS)
 
     def pack(self, topic: str) -> bytes:
         """The serialised message of a topic that has one for each frame."""
@@ -44,7 +50,8 @@ class Outputs:
             return markers(self._header, self.result, self.axes, size=size, max_range=max_range)
         builders: dict[str, Callable[[], Message]] = {
             topics.CLOUD: lambda: point_cloud(self._header, self._cloud),
-            topics.OBSTACLES: self._obstacles,
+            topics.OBSTACLES: self._marks,
+            topics.CLEARING: self._clearing,
             topics.LABELS: lambda: image(self._header, self._decimated.labels, "mono8"),
             topics.CONFIDENCE: self._confidence_image,
             topics.CAMERA_INFO: self._camera_info,
@@ -71,28 +78,35 @@ class Outputs:
         points, labels = self._decimated
         grid = np.s_[:: self._stride, :: self._stride]
         confidence = self.result.confidence[grid] * (labels != UNLABELLED)
-        if self.axes is not SAME_AXES:
-            points = points @ self.axes.T
-        return labelled_points(points, self.result.frame.rgb[grid], labels, confidence)
+        return labelled_points(
+            self._in_frame(points), self.result.frame.rgb[grid], labels, confidence
+        )
 
     def _group(self, name: str) -> Message:
         in_group = label_mask(self.result.classes, self.settings.class_groups[name])
-        return self._part(in_group[self._decimated.labels])
+        members = select_points(self._cloud, in_group[self._decimated.labels])
+        return point_cloud(self._header, members)
 
-    def _obstacles(self) -> Message:
-        mask = find_obstacles(
-            self._decimated.points,
-            self._decimated.labels,
-            self.result.ground,
-            self.result.classes,
-            free_classes=self.settings.free_classes,
-            clearance=self.settings.obstacle_clearance,
-            robot_height=self.settings.robot_height,
+    @cached_property
+    def _obstacles(self) -> Obstacles:
+        return find_obstacles(self.result, self.settings.obstacle_rules())
+
+    def _marks(self) -> Message:
+        result, pixels = self.result, self._obstacles.pixels
+        cloud = labelled_points(
+            self._in_frame(self._obstacles.points),
+            result.frame.rgb.reshape(-1, 3).take(pixels, axis=0),
+            result.labels.take(pixels),
+            result.confidence.take(pixels),
         )
-        return self._part(mask)
+        return point_cloud(self._header, cloud)
 
-    def _part(self, mask: BoolArray) -> Message:
-        return point_cloud(self._header, select_points(self._cloud, mask))
+    def _clearing(self) -> Message:
+        points = clearing_points(self._obstacles, self.settings.max_range)
+        return bare_point_cloud(self._header, self._in_frame(points))
+
+    def _in_frame(self, points: Float32Array) -> Float32Array:
+        return points if self.axes is SAME_AXES else points @ self.axes.T
 
     def _confidence_image(self) -> Message:
         pixels = (self._cloud["confidence"] * 255 + 0.5).astype(np.uint8)

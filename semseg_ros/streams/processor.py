@@ -5,10 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from semseg_ros.common.array_types import Float32Array, Float64Array
 from semseg_ros.errors import SemsegError
 from semseg_ros.frame import Frame, Ground
-from semseg_ros.messages.cdr import header, serialize
+from semseg_ros.geometry.self_filter import without_box
+from semseg_ros.messages.cdr import SECOND, header, serialize
 from semseg_ros.messages.detections import label_info
 from semseg_ros.segmenter import PreparedFrame, Segmenter
 from semseg_ros.streams.config.parameters import StreamSettings
@@ -20,7 +23,11 @@ from semseg_ros.streams.map_server import MapServer
 from semseg_ros.streams.ordered_pool import Step
 from semseg_ros.streams.outputs import Outputs
 from semseg_ros.streams.tf_buffer import TIME_JUMP
+from semseg_ros.streams.upright_check import is_upright
 from semseg_ros.streams.warm_up import warm_up
+from semseg_ros.streams.watchdog import Watchdog
+
+USUAL_PERIOD = SECOND // 30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,6 +40,7 @@ class StampedFrame:
     stamp: int
     arrival: float  # on the monotonic clock
     time_jumped_back: bool
+    camera_fault: str  # why the camera is blind or frozen; empty if it is sound
     known_ground: Ground | None  # from TF or the parameters
     why_no_tf_ground: str
     pose: Float64Array | None  # 4x4, from the optical frame to the map's
@@ -53,7 +61,7 @@ class StreamProcessor:
     """The path of a frame: `inputs.add` each message, `decode` each pair, run `steps`, `record`.
 
     A frame that cannot be used gives None, with the reason in `diagnostics`. `names` holds the
-    real topic of each input. `segmenter` may be replaced between frames.
+    real topic of each input. `segmenter` and `settings` may be replaced between frames.
     """
 
     def __init__(
@@ -73,15 +81,17 @@ class StreamProcessor:
             Step(self._track_ground, in_order=True),
             Step(self._segment),
         ]
-        self._settings = settings
+        self.settings = settings
         self._diagnostics = diagnostics
         self._frame_builder = FrameBuilder(settings, self.inputs, diagnostics)
-        self._ground_tracker = GroundTracker(diagnostics)
+        self._ground_tracker = self._new_ground_tracker()
+        self._watchdog = Watchdog()
         self._last_stamp = 0
+        self._tracked_frames = 0
         self._fused_last_frame = False
 
     def warm_up(self, say: Callable[[str], object]) -> None:
-        warm_up(self._settings, self.segmenter, say)
+        warm_up(self.settings, self.segmenter, say)
 
     def decode(self, pair: MessagePair) -> StampedFrame | None:
         """Call this in the pairs' order."""
@@ -97,9 +107,13 @@ class StreamProcessor:
         time_jumped_back = 0 < stamp < self._last_stamp - TIME_JUMP
         self._last_stamp = stamp or self._last_stamp
         ground, why_no_tf_ground = known_ground(
-            self._settings, self.inputs.transforms, frame_id, axes, stamp
+            self.settings, self.inputs.transforms, frame_id, axes, stamp
         )
         pose, why_no_pose = self._pose_in_map(frame_id, axes, stamp)
+        camera_fault = self._check_camera(frame, frame_id, axes, stamp)
+        if camera_fault:
+            pose, why_no_pose = None, "the camera is blind or frozen"
+        frame = self._without_body(frame, frame_id, axes, stamp, ground)
         self._diagnostics.time({"decode": time.perf_counter() - start})
         return StampedFrame(
             frame=frame,
@@ -108,6 +122,7 @@ class StreamProcessor:
             stamp=stamp,
             arrival=pair.arrival,
             time_jumped_back=time_jumped_back,
+            camera_fault=camera_fault,
             known_ground=ground,
             why_no_tf_ground=why_no_tf_ground,
             pose=pose,
@@ -117,12 +132,18 @@ class StreamProcessor:
     def _prepare(self, stamped: StampedFrame) -> _Prepared:
         return _Prepared(stamped, self.segmenter.prepare(stamped.frame))
 
-    def _track_ground(self, item: _Prepared) -> _Prepared:
+    def _track_ground(self, item: _Prepared) -> _Prepared | None:
         stamped, prepared = item
         if stamped.time_jumped_back:
-            self._ground_tracker = GroundTracker(self._diagnostics)
-        stamp = stamped.stamp or time.monotonic_ns()
-        ground = self._ground_tracker.choose(stamped.known_ground, prepared.ground, stamp)
+            self._ground_tracker = self._new_ground_tracker()
+        # Without stamps, frames count as a camera's, so that a bag gives one result at any speed.
+        self._tracked_frames += 1
+        stamp = stamped.stamp or self._tracked_frames * USUAL_PERIOD
+        try:
+            ground = self._ground_tracker.choose(stamped.known_ground, prepared, stamp)
+        except SemsegError as error:
+            self._refuse(error)
+            return None
         return _Prepared(stamped, replace(prepared, ground=ground))
 
     def _segment(self, item: _Prepared) -> Labelled | None:
@@ -132,7 +153,14 @@ class StreamProcessor:
         except SemsegError as error:
             self._refuse(error)
             return None
-        outputs = Outputs(self._settings, result, stamped.stamp, stamped.frame_id, stamped.axes)
+        outputs = Outputs(
+            settings=self.settings,
+            result=result,
+            stamp=stamped.stamp,
+            frame_id=stamped.frame_id,
+            axes=stamped.axes,
+            camera_is_faulty=bool(stamped.camera_fault),
+        )
         return Labelled(stamped, outputs)
 
     def record(self, labelled: Labelled) -> Outputs:
@@ -161,14 +189,48 @@ class StreamProcessor:
         self._diagnostics.count("frames refused")
         self._diagnostics.problem("frame", str(error), ERROR)
 
+    def _new_ground_tracker(self) -> GroundTracker:
+        return GroundTracker(self._diagnostics, lambda frame: is_upright(self.segmenter, frame))
+
+    def _check_camera(self, frame: Frame, frame_id: str, axes: Float32Array, stamp: int) -> str:
+        fixed_frame = self.inputs.transforms.fixed_frame(frame_id)
+        pose, _ = self._pose_in(fixed_frame, frame_id, axes, stamp)
+        fault = self._watchdog.check(frame, pose, stamp)
+        if fault:
+            self._diagnostics.problem("camera", f"{fault}. No obstacles are published", ERROR)
+        return fault
+
+    def _without_body(
+        self, frame: Frame, frame_id: str, axes: Float32Array, stamp: int, ground: Ground | None
+    ) -> Frame:
+        box = self.settings.robot_body
+        if not box:
+            return frame
+        pose, reason = self._pose_in(self.settings.base_frame, frame_id, axes, stamp)
+        if pose is None and ground:  # The box is then measured from the floor under the camera.
+            pose = np.eye(4)
+            pose[:3, :3], pose[2, 3] = ground.rotation(), ground.height
+        if pose is None:
+            self._diagnostics.problem(
+                "body",
+                f"robot_body is not applied: {reason}; or set camera_height and camera_pitch",
+            )
+            return frame
+        return without_box(frame, box, pose)
+
     def _pose_in_map(
         self, frame_id: str, axes: Float32Array, stamp: int
     ) -> tuple[Float64Array | None, str]:
-        """The pose, or else why there is none."""
         if self.map is None:
             return None, "map_frame is empty"
+        return self._pose_in(self.settings.map_frame, frame_id, axes, stamp)
+
+    def _pose_in(
+        self, target: str, frame_id: str, axes: Float32Array, stamp: int
+    ) -> tuple[Float64Array | None, str]:
+        """The optical frame's pose in `target`, or else why there is none."""
         try:
-            pose = self.inputs.transforms.lookup(self._settings.map_frame, frame_id, stamp)
+            pose = self.inputs.transforms.lookup(target, frame_id, stamp)
         except SemsegError as error:
             return None, str(error)
         pose[:3, :3] = pose[:3, :3] @ axes

@@ -100,6 +100,12 @@ class TransformBuffer:
             target_in_ancestor, source_in_ancestor = (self._chain(edges, stamp) for edges in path)
         return np.asarray(np.linalg.solve(target_in_ancestor, source_in_ancestor))
 
+    def fixed_frame(self, name: str) -> str:
+        """The frame above `name` that stands still: odometry's, which never jumps, or the root."""
+        with self._lock:
+            ancestors = self._ancestors(name)
+        return next((frame for frame in ancestors if frame.endswith("odom")), ancestors[-1])
+
     def lags(self, target: str, source: str, stamp: int) -> bool:
         """Whether a transform that the lookup would be better for is about to arrive."""
         with self._lock:

@@ -6,7 +6,9 @@ import numpy as np
 
 from semseg_ros.common.jit import announce_compiling
 from semseg_ros.frame import Ground
+from semseg_ros.geometry.floor_fit import fit_floor
 from semseg_ros.geometry.registration import register_depth
+from semseg_ros.geometry.self_filter import without_box
 from semseg_ros.geometry.transforms import SAME_AXES, up_from_pitch
 from semseg_ros.scene.map import SemanticMap
 from semseg_ros.scene.segmentation import Segmentation
@@ -23,9 +25,12 @@ def warm_up(settings: StreamSettings, segmenter: Segmenter, say: Callable[[str],
         segmenter.warm_up()
         size = frame.depth.shape[1], frame.depth.shape[0]
         register_depth(frame.depth, frame.camera, frame.camera, size, np.eye(4))
+        without_box(frame, (0, 0, 0, 1, 1, 1), np.eye(4))
+        ground = Ground(up_from_pitch(0), 1)
+        fit_floor(segmenter.prepare(frame).voxels, ground)
 
         # Calling it all a table makes sure that there is an object to find.
-        ground, labels = Ground(up_from_pitch(0), 1), np.zeros(frame.depth.shape, np.uint8)
+        labels = np.zeros(frame.depth.shape, np.uint8)
         result = Segmentation.from_labels(frame, ground, ["table"], segmenter.colors[:1], labels)
         outputs = Outputs(settings, result, stamp=0, frame_id="", axes=SAME_AXES)
         for topic in topics.outputs(settings).keys() - topics.LATCHED:

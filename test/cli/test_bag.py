@@ -152,7 +152,8 @@ def test_ctrl_c_keeps_the_frames_that_are_done(views, tmp_path, monkeypatch, thr
         return calls[-1]
 
     monkeypatch.setattr(Segmenter, "segment", segment_then_interrupt)
-    assert label(write_bag(tmp_path / "in", records), tmp_path / "out", "--threads", threads) == 130
+    options = ("--threads", threads, "-p", "base_frame:=odom")
+    assert label(write_bag(tmp_path / "in", records), tmp_path / "out", *options) == 130
     assert 3 <= len(read_bag(tmp_path / "out")["/semantic_overlay"]) == len(calls) <= most
 
 
@@ -168,7 +169,7 @@ def test_frames_labelled_at_once_give_the_same_bag(records, tmp_path, ground):
 
 def test_memory_does_not_grow_with_the_bag(views, tmp_path):
     peaks = []
-    for count in (15, 60):
+    for count in (45, 90):  # Enough for the threads to reach their peak together in both.
         bag = write_bag(
             tmp_path / f"in{count}", drive_records([(views[0].frame, views[0].pose)] * count)
         )

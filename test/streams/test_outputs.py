@@ -10,6 +10,7 @@ from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.messages import markers
 from semseg_ros.messages.cdr import deserialize, stamp_of
 from semseg_ros.render.palette import NYU13
+from semseg_ros.scene.obstacles.blind_zone import LOWEST_VOXEL
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.outputs import Outputs
@@ -81,7 +82,17 @@ def test_a_group_holds_the_points_of_its_classes(view):
 def test_obstacles_are_all_but_floor_and_ceiling(view):
     obstacles = read_cloud(read(view.truth(), topics.OBSTACLES))
     free = [NYU13.index("floor"), NYU13.index("ceiling"), 255]
-    assert obstacles.size == np.isin(view.labels[::2, ::2], free, invert=True).sum()
+    assert not np.isin(obstacles["label"], free).any()
+    # Only the lowest centimetres of things are left out.
+    assert obstacles.size == pytest.approx(np.isin(view.labels, free, invert=True).sum() / 4, 0.02)
+
+
+def test_clearing_has_bare_points_and_shortens_those_beyond_the_range(view):
+    message = read(view.truth(), topics.CLEARING, max_range=3)
+    assert ([field.name for field in message.fields], message.is_dense) == (["x", "y", "z"], True)
+    ranges = np.linalg.norm(positions(read_cloud(message)), axis=2)
+    assert ranges.size > 0.99 * 160 * 120
+    assert np.percentile(ranges, [80, 100]) == pytest.approx(3, abs=1e-4)
 
 
 def test_markers_clear_the_last_view_and_draw_each_class(view):
@@ -123,16 +134,20 @@ def test_detections_are_the_objects(view):
         assert np.allclose(turn(detection.bbox.center).as_matrix(), each.rotation, atol=1e-5)
 
 
-def costmap_layer(file, name):
+def costmap_layer(file, name, costmap="local_costmap"):
     content = yaml.safe_load((config_folder() / file).read_text())
-    return content["local_costmap"]["local_costmap"]["ros__parameters"][name]
+    parameters = content[costmap][costmap]["ros__parameters"]
+    assert "plugins" not in parameters, "that list would replace the user's own"
+    return parameters[name]
 
 
-def test_the_costmap_marks_from_obstacles_and_clears_down_to_the_floor():
+def test_the_costmaps_mark_from_obstacles_and_clear_down_to_the_floor():
     layer = costmap_layer("nav2_costmap.yaml", "semantic_obstacle_layer")
+    assert layer == costmap_layer("nav2_costmap.yaml", "semantic_obstacle_layer", "global_costmap")
     marks, clears = (layer[source] for source in layer["observation_sources"].split())
     assert (marks["topic"], marks["clearing"]) == (f"/{topics.OBSTACLES}", False)
-    assert (clears["topic"], clears["marking"]) == (f"/{topics.CLOUD}", False)
+    assert (clears["topic"], clears["marking"]) == (f"/{topics.CLEARING}", False)
+    assert marks["expected_update_rate"] == clears["expected_update_rate"] > 0
     assert all(
         each["min_obstacle_height"] < 0 < each["max_obstacle_height"]
         for each in (layer, marks, clears)
@@ -140,6 +155,7 @@ def test_the_costmap_marks_from_obstacles_and_clears_down_to_the_floor():
     assert (
         layer["origin_z"] + layer["z_voxels"] * layer["z_resolution"] > layer["max_obstacle_height"]
     )
+    assert 0.1 < layer["origin_z"] + layer["z_resolution"] < LOWEST_VOXEL
 
 
 def test_the_semantic_layer_names_every_class_and_only_our_topics():

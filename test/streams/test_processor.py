@@ -25,7 +25,8 @@ from support.stream import Stream
 from semseg_ros import Camera, Frame, SemsegError
 from semseg_ros.geometry.transforms import LINK_FROM_OPTICAL
 from semseg_ros.messages.cdr import SECOND, stamp_of
-from semseg_ros.render.room import Room
+from semseg_ros.render import furniture
+from semseg_ros.render.room import Room, camera_pose
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.config.presets import read_preset
@@ -294,3 +295,17 @@ def test_a_cloud_with_no_point_gives_an_empty_one(view):
 def test_a_class_that_the_model_lacks_is_refused_with_those_it_has():
     with pytest.raises(SemsegError, match=r"class_groups.seats names \['stool'\].*'sofa'"):
         load_segmenter(StreamSettings(class_groups={"seats": ["Chair", "stool"]}))
+
+
+@pytest.mark.parametrize("from_tf", [True, False])
+def test_the_robots_own_body_is_no_obstacle_and_no_object(from_tf):
+    pose, tray = camera_pose(x=0, height=0.9, pitch=0.5), furniture.box(0.7, 0, 0.3)
+    messages = camera_messages(Room([tray]).render(pose, (320, 240)).frame)
+    mount = {TF_STATIC: transform("base_footprint", OPTICAL, pose)} if from_tf else {}
+    near = []
+    for box in (None, [0.55, -0.15, 0.25, 0.85, 0.15, 0.6]):
+        stream = Stream(robot_body=box, camera_height=0.9, camera_pitch=0.5)
+        objects = stream.send(mount | messages).result.objects()
+        depths = read_cloud(stream.read(topics.OBSTACLES))["z"]
+        near.append(((depths < 1.5).any(), any(found.center[2] < 1.5 for found in objects)))
+    assert near == [(True, True), (False, False)]

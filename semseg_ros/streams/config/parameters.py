@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from semseg_ros.common.settings import Settings
 from semseg_ros.frame import MAX_DEPTH
+from semseg_ros.scene.obstacles.rules import ObstacleRules
 
-CHANGEABLE = ("model", "max_rate", "enabled")  # while the node runs
+_OBSTACLE_RULES = [field.name for field in fields(ObstacleRules)]
+CHANGEABLE = ("model", "max_rate", "enabled", "robot_body", *_OBSTACLE_RULES)  # while the node runs
 MAX_AT_ONCE = 4  # frames; more would only wait for the GIL
 
 
@@ -91,20 +94,45 @@ class StreamSettings(Settings):
     )
 
     max_range: float = Field(
-        8.0, ge=0.1, le=100, description="Metres from the camera beyond which points are left out"
+        ObstacleRules.max_range,
+        ge=0.1,
+        le=100,
+        description="Metres from the camera beyond which points are left out",
     )
     stride: int = Field(
         0, ge=0, le=64, description="Publish every n-th pixel; 0 keeps the cloud under 0.5 MB"
     )
     marker_size: float = Field(0.15, ge=0.02, le=2, description="Metres a side of a marker's cube")
-    robot_height: float = Field(
-        2.0, ge=0.05, le=10, description="Metres up to which any label counts as an obstacle"
+    min_obstacle_height: float = Field(
+        ObstacleRules.min_obstacle_height,
+        ge=0.005,
+        le=1,
+        description="Metres from which a thing on the floor is marked, if the depth resolves it",
+    )
+    min_drop_depth: float = Field(
+        ObstacleRules.min_drop_depth,
+        ge=0.02,
+        le=MAX_DEPTH,
+        description="Metres from which a step down is marked",
     )
     obstacle_clearance: float = Field(
-        0.08, ge=0.005, le=1, description="Metres from which any label counts as an obstacle"
+        ObstacleRules.obstacle_clearance,
+        ge=0.005,
+        le=1,
+        description="Metres from which noise no longer excuses what is labelled an obstacle",
+    )
+    robot_height: float = Field(
+        ObstacleRules.robot_height,
+        ge=0.05,
+        le=10,
+        description="Metres up to which any label counts as an obstacle",
     )
     free_classes: list[str] = Field(
-        ["floor", "ceiling"], description="Classes that are no obstacle outside those heights"
+        list(ObstacleRules.free_classes), description="Classes that never speak for an obstacle"
+    )
+    robot_body: list[float] | None = Field(
+        None,
+        description="A box in base_frame to leave out: [x_min, y_min, z_min, x_max, y_max, z_max]",
     )
     class_groups: dict[TopicWord, list[str]] = Field(
         {}, description="Classes that get a cloud of their own, on semantic_cloud/NAME"
@@ -115,6 +143,18 @@ class StreamSettings(Settings):
     map_rate: float = Field(0.5, ge=0.001, le=30, description="Maps to publish a second")
     map_file: str = Field("semantic_map.npz", description="Where the save service writes the map")
     load_map: str = Field("", description="A saved map to start from")
+
+    def obstacle_rules(self) -> ObstacleRules:
+        return ObstacleRules(**{name: getattr(self, name) for name in _OBSTACLE_RULES})
+
+    @field_validator("robot_body")
+    @classmethod
+    def _check_box(cls, box: list[float] | None) -> list[float] | None:
+        if not box:
+            return None
+        if len(box) != 6 or not all(-100 < box[axis] < box[axis + 3] < 100 for axis in range(3)):
+            raise ValueError(f"{box} must be the least x, y and z in metres, then the largest")
+        return box
 
     @field_validator("depth_to_color")
     @classmethod

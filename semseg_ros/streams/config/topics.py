@@ -19,6 +19,8 @@ CLOUD, OBSTACLES, MAP = "semantic_cloud", "semantic_obstacles", "semantic_map"
 LABELS, CONFIDENCE, OVERLAY = "semantic_labels", "semantic_confidence", "semantic_overlay"
 CAMERA_INFO, LABEL_INFO = "semantic_camera_info", "semantic_label_info"
 MARKERS, OBJECTS = "semantic_markers", "semantic_objects"
+CLEARING = "semantic_clearing"
+FOR_COSTMAPS = (OBSTACLES, CLEARING)
 LATCHED = (LABEL_INFO, MAP, TF_STATIC)
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/Image", "sensor_msgs/CompressedImage"
@@ -49,8 +51,9 @@ def suffix(name: str, settings: StreamSettings) -> str:
 def outputs(settings: StreamSettings) -> dict[str, str]:
     """The type of each output, the most urgent first."""
     return {
-        CLOUD: POINT_CLOUD,
         OBSTACLES: POINT_CLOUD,
+        CLEARING: POINT_CLOUD,
+        CLOUD: POINT_CLOUD,
         **{f"{CLOUD}/{group}": POINT_CLOUD for group in settings.class_groups},
         LABELS: IMAGE,
         CONFIDENCE: IMAGE,

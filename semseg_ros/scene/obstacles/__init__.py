@@ -1,0 +1,1 @@
+"""What a costmap should mark, and what it may clear. Start at `detection.py`."""
