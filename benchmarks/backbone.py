@@ -12,7 +12,7 @@ from semseg_ros.cli.options import add_threads, positive_int
 from semseg_ros.common.array_types import Array
 from semseg_ros.datasets.folder import Dataset
 from semseg_ros.features.backbone import Backbone
-from semseg_ros.features.backbone.weights import PATCH, REPOSITORY
+from semseg_ros.features.backbone.weights import PATCH, SMALL
 
 
 def run(backbone: Backbone, photos: list[Array]) -> tuple[Array, float]:
@@ -32,7 +32,7 @@ def difference_to_transformers(backbone: Backbone, photo: Array) -> float:
     rows, columns = backbone.grid(*photo.shape[:2])
     image = cv2.resize(photo, (columns * PATCH, rows * PATCH))
     pixels = (image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    model = Dinov2Model.from_pretrained(REPOSITORY).eval()
+    model = Dinov2Model.from_pretrained(SMALL.repository).eval()
     with torch.no_grad():
         tokens = model(torch.tensor(pixels).float().permute(2, 0, 1)[None]).last_hidden_state
     return np.abs(tokens[0, 1:].numpy().reshape(rows, columns, -1) - backbone.features(image)).max()

@@ -1,6 +1,7 @@
 # How NYU Depth v2's 894 raw ids fall into each label set. Unlisted ids are `rest`; '' is void.
 # nyu4: Silberman et al. 2012. nyu40: Gupta et al. 2013. handa13: Handa et al. 2016.
 # nyu13: Wolf 2017, but with bottles, people, pets and the like as `object`.
+# household: nyu40, with everyday things taken out of its three `other` classes.
 nyu13:
   rest: object
   classes:
@@ -103,3 +104,41 @@ handa13:
     tv: [172]
     wall: [21, 28]
     window: [59, 80, 89]
+household:
+  extends: nyu40
+  classes:
+    backpack: [206]
+    basket: [39]
+    book: [1]
+    bottle: [2]
+    bowl: [22]
+    coffee machine: [234]
+    computer: [46]
+    cup: [35]
+    dishwasher: [8]
+    fan: [74]
+    faucet: [9]
+    flower: [81]
+    garbage bin: [12]
+    jar: [70]
+    keyboard: [47]
+    laptop: [37]
+    light: [62]
+    microwave: [13]
+    monitor: [49]
+    oven: [238]
+    paper towel: [113]
+    plant: [82]
+    plant pot: [146, 239]
+    plate: [233]
+    printer: [66]
+    remote control: [175]
+    shoe: [149]
+    speaker: [54]
+    stool: [150]
+    stove: [242]
+    stuffed animal: [177]
+    telephone: [32]
+    tissue box: [138]
+    toilet paper: [139]
+    vase: [78]

@@ -19,9 +19,11 @@ from semseg_ros.geometry.ground import estimate_ground
 from semseg_ros.geometry.voxel_graph import VoxelGraph, build_voxel_graph
 from semseg_ros.pipelines.classifier import Prediction
 from semseg_ros.pipelines.classifier_input import NO_MLP, ClassifierInput
+from semseg_ros.pipelines.lessons import apply_lessons
 from semseg_ros.pipelines.model import Model
 from semseg_ros.pipelines.model_files import find_model
-from semseg_ros.pipelines.pixel_labels import label_pixels
+from semseg_ros.pipelines.pixel_labels import calibrated, label_pixels
+from semseg_ros.pipelines.second_look import Crops, SegmentedPhoto
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.segments.hierarchy import Segments, build_segments
 
@@ -57,7 +59,7 @@ class Segmenter:
         self.colors = np.array(model.card.colors, np.uint8)
         self._workers = Workers(threads)
         appearance = model.card.recipe.appearance
-        self._backbone = appearance.backbone(threads, backbone) if appearance else None
+        self.backbone = appearance.backbone(threads, backbone) if appearance else None
         silence_thread_pools()
 
     @classmethod
@@ -95,8 +97,8 @@ class Segmenter:
 
         # Look at the photo through DINOv2.
         appearance = None
-        if model.appearance and self._backbone:
-            appearance = model.appearance.extract(self._backbone, frame, voxels, segments)
+        if model.appearance and self.backbone:
+            appearance = model.appearance.extract(self.backbone, frame, voxels, segments)
             watch.lap("backbone")
 
         # Give each segment class probabilities.
@@ -110,9 +112,21 @@ class Segmenter:
         inputs = ClassifierInput(features, mlp_probabilities)
         by_voxel = model.classifier.predict(voxels, inputs, self.pruning, self._workers)
         watch.lap("classifier")
+        by_voxel = calibrated(by_voxel, model.card.sharpness)
 
-        # Calibrate the probabilities, and carry them from voxels to pixels.
-        by_pixel = label_pixels(by_voxel, model.card.sharpness, voxels, frame.depth, appearance)
+        # Look again at the likeliest small things, each in a crop of its own.
+        if model.second_look:
+            by_voxel = self._look_again(SegmentedPhoto(frame.rgb, voxels, segments), by_voxel)
+            watch.lap("crops")
+
+        # Recognise what `semseg teach` has shown the model.
+        if model.lessons and appearance:
+            of_segments = appearance.patches.pool(voxels, segments)
+            by_voxel = apply_lessons(model.lessons, by_voxel, segments, of_segments)
+            watch.lap("lessons")
+
+        # Carry the probabilities from voxels to pixels.
+        by_pixel = label_pixels(by_voxel, voxels, frame.depth, appearance)
         watch.lap("pixels")
         return self._result(prepared, by_pixel, watch)
 
@@ -144,6 +158,15 @@ class Segmenter:
         if features.names != card.features:
             raise ModelError(f"{self.name} is damaged: its features are not those of its recipe")
         return features
+
+    def _look_again(self, photo: SegmentedPhoto, by_segment: Prediction) -> Prediction:
+        stage, settings = self.model.second_look, self.model.card.recipe.second_look
+        assert stage
+        assert settings
+        assert self.backbone
+        trained = self.classes[: self.model.card.trained_classes]
+        crops = Crops.of(self.backbone, settings, trained, photo, by_segment.table)
+        return Prediction(by_segment.rows, stage.revise(by_segment.table, crops))
 
     def _no_labels(self, frame: Frame) -> Prediction:
         rows = np.full(frame.depth.shape, -1, np.int32)

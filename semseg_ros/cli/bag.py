@@ -7,35 +7,22 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Event
-from typing import Any
 
-from semseg_ros.cli.options import add_model
+from semseg_ros.cli.stream_options import add_stream_options, stream_settings
 from semseg_ros.errors import FileError, SettingsError, StreamError
 from semseg_ros.streams.config import topics
-from semseg_ros.streams.config.topic_options import add_topic_options, chosen_topics
+from semseg_ros.streams.config.topic_options import chosen_topics
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bag", type=Path, help="a ROS 1 bag, or a ROS 2 bag's folder or file")
     parser.add_argument("-o", "--output", type=Path, required=True, help="a new folder for the bag")
-    add_model(parser)
-    parser.set_defaults(model=None, threads=None)  # So that a parameter file can set them.
     parser.add_argument("--storage", choices=("mcap", "sqlite3"), default="mcap")
     parser.add_argument(
         "--topics", nargs="+", metavar="TOPIC", help="outputs to write (default: all)"
     )
     parser.add_argument("--map", type=Path, help="also save the map here; needs map_frame")
-    parser.add_argument("--camera", help="take the parameters of this camera preset")
-    parser.add_argument("--params-file", type=Path, help="take the node's parameters from a file")
-    parser.add_argument(
-        "-p",
-        "--param",
-        action="append",
-        default=[],
-        metavar="NAME:=VALUE",
-        help="set one of the node's parameters, such as map_frame:=odom",
-    )
-    add_topic_options(parser)
+    add_stream_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -45,17 +32,12 @@ def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.bag.reader import open_bag
     from semseg_ros.bag.writer import new_bag
     from semseg_ros.common.progress import Progress
-    from semseg_ros.streams.config.parameters import resolve_settings
     from semseg_ros.streams.diagnostics import Diagnostics
     from semseg_ros.streams.model_choice import load_segmenter
     from semseg_ros.streams.processor import StreamProcessor
 
     with open_bag(arguments.bag, chosen_topics(arguments)) as reader:
-        settings = resolve_settings(
-            suggested=reader.suggested_parameters(),
-            given=_parameters(arguments),
-            fixed=reader.fixed_parameters(),
-        )
+        settings = stream_settings(arguments, reader)
         kinds = topics.outputs(settings)
         wanted = [topic.lstrip("/") for topic in arguments.topics or kinds]
         if unknown := [topic for topic in wanted if topic not in kinds]:
@@ -85,26 +67,6 @@ def run(arguments: argparse.Namespace) -> None:
     if not bag.keep:
         reason = diagnostics.last_problem or "no colour and depth stamps are within max_skew"
         raise StreamError(f"no frame of {arguments.bag} could be labelled: {reason}")
-
-
-def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    from semseg_ros.common.files import parse_yaml
-    from semseg_ros.streams.config.presets import user_parameters
-
-    overrides = {}
-    for text in arguments.param:
-        name, equals, value = text.partition("=")
-        if not equals:
-            raise SettingsError(f"-p {text} gives no value: write NAME:=VALUE")
-        overrides.update(parse_yaml(f"{name.rstrip(':')}: {value}", Path(text)))
-    for name in ("model", "backbone", "threads"):
-        if getattr(arguments, name):
-            overrides[name] = str(getattr(arguments, name))
-    parameters = user_parameters(
-        camera=arguments.camera, params_file=arguments.params_file, overrides=overrides
-    )
-    parameters.pop("use_sim_time", None)  # It belongs to ROS, and a file for the node may set it.
-    return parameters
 
 
 def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from semseg_ros.cli.options import add_backbone, add_threads, positive_int
+from semseg_ros.cli.options import add_backbone, add_threads, positive_int, tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from semseg_ros.cli.class_scores import validation_scores
     from semseg_ros.common.files import check_writable
     from semseg_ros.datasets.folder import Dataset
     from semseg_ros.datasets.nyu import convert_nyu
-    from semseg_ros.evaluation.tables import summary_table
     from semseg_ros.pipelines.recipe import Recipe
     from semseg_ros.training.cache import default_folder
     from semseg_ros.training.recipe_files import read_recipe
@@ -49,7 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
         threads=arguments.threads,
         cache=arguments.cache or default_folder(),
         backbone=arguments.backbone,
+        say=tell,
     )
     model.save(arguments.output)
     print(f"Wrote {arguments.output}. On the validation frames, in percent:")
-    print(summary_table(model.card.validation))
+    print(validation_scores(model.card))

@@ -32,11 +32,11 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The content of a UTF-8 text file."""
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise FileError(f"{path} is over {MAX_TEXT_BYTES // 10**6} MB: is it the right file?")
+        if path.stat().st_size > max_bytes:
+            raise FileError(f"{path} is over {max_bytes // 10**6} MB: is it the right file?")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror}") from error

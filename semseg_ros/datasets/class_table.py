@@ -1,6 +1,7 @@
 """A dataset's `classes.csv`: raw label ids, and their class in each label set."""
 
 import csv
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,12 +20,18 @@ _MAX_ID_DIGITS = 8  # Leading zeros included. `int` refuses very long numbers.
 @dataclass(frozen=True)
 class LabelSet:
     name: str
-    classes: tuple[str, ...]  # In alphabetical order.
+    classes: tuple[str, ...]
     lookup: UInt8Array  # The class of each raw id, or UNLABELLED for void.
+    listed: frozenset[int]  # The raw ids that are spoken for, as a class or as void.
 
 
-def read_label_set(path: Path, column: str) -> LabelSet:
-    """The classes in one column. Empty cells and ids that are not listed are void."""
+def read_label_set(
+    path: Path, column: str, *, alphabetical: bool = False, min_classes: int = 2
+) -> LabelSet:
+    """The classes in one column, in the order of the rows unless `alphabetical`.
+
+    Empty cells and ids that are not listed are void.
+    """
     header, rows = _read_table(path)
     column = column.strip().lower()
     if header.count(column) != 1:
@@ -47,13 +54,20 @@ def read_label_set(path: Path, column: str) -> LabelSet:
             raise FileError(
                 f"{path}, line {line}: id {raw_id} is both {earlier_name!r} and {name!r}"
             )
-    classes = tuple(sorted(set(names.values()) - {""}, key=str.casefold))
-    if not 2 <= len(classes) <= UNLABELLED:
-        raise FileError(f"{path}: column {column!r} has {len(classes)} classes; give 2 to 255")
+    count = len(set(names.values()) - {""})
+    if not min_classes <= count <= UNLABELLED:
+        raise FileError(f"{path}: column {column!r} has {count} classes; give {min_classes} to 255")
+    order = sorted(names.values(), key=str.casefold) if alphabetical else names.values()
+    return label_set_of(column, names, order)
+
+
+def label_set_of(title: str, names: Mapping[int, str], order: Iterable[str]) -> LabelSet:
+    """From the class of each raw id, which is empty for void. `order` may repeat a class."""
+    classes = tuple(filter(None, dict.fromkeys(order)))
     lookup = np.full(NO_LABEL + 1, UNLABELLED, np.uint8)
     for raw_id, name in names.items():
         lookup[raw_id] = classes.index(name) if name else UNLABELLED
-    return LabelSet(name=column, classes=classes, lookup=lookup)
+    return LabelSet(name=title, classes=classes, lookup=lookup, listed=frozenset(names))
 
 
 def columns(path: Path) -> list[str]:

@@ -1,20 +1,17 @@
 """Converting NYU Depth v2's official MATLAB files to a dataset folder."""
 
 import csv
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-import yaml
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from semseg_ros.common.files import atomic_write, parse_yaml, read_text
+from semseg_ros.common.files import atomic_write
 from semseg_ros.common.progress import Progress
-from semseg_ros.common.resources import models_folder
 from semseg_ros.datasets.folder import NYU
+from semseg_ros.datasets.nyu_label_sets import PUBLISHED, classes_by_raw_id
 from semseg_ros.errors import FileError
 from semseg_ros.io.image_files import write_image
 
@@ -49,7 +46,7 @@ def convert_nyu(labelled: Path, splits: Path, folder: Path) -> None:
             if listed:
                 lines = [f"{number:04}\n" for number in listed]
                 (scratch / f"{name}.txt").write_text("".join(lines))
-        (scratch / "dataset.yaml").write_text(yaml.safe_dump(NYU.model_dump(), sort_keys=False))
+        NYU.write(scratch)
 
 
 def _write_frames(folder: Path, content: h5py.File) -> None:
@@ -65,20 +62,12 @@ def _write_frames(folder: Path, content: h5py.File) -> None:
 
 
 def _write_classes(path: Path, content: h5py.File) -> None:
-    source = models_folder() / "nyu_label_sets.yaml"
-    label_sets = parse_yaml(read_text(source), source)
+    label_sets = {name: classes_by_raw_id(name) for name in PUBLISHED}
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "name", *label_sets])
         for raw_id, reference in enumerate(content["names"][0], 1):
             character_codes = content[reference][()].reshape(-1)
             name = "".join(map(chr, character_codes))
-            classes = [_class_of(raw_id, label_set) for label_set in label_sets.values()]
+            classes = [label_set[raw_id] for label_set in label_sets.values()]
             writer.writerow([raw_id, name, *classes])
-
-
-def _class_of(raw_id: int, label_set: Mapping[str, Any]) -> str:
-    for name, raw_ids in label_set["classes"].items():
-        if raw_id in raw_ids:
-            return name
-    return label_set["rest"]

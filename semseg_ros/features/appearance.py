@@ -12,6 +12,7 @@ from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array
 from semseg_ros.common.jit import kernel
 from semseg_ros.common.settings import Settings
 from semseg_ros.features.backbone import Backbone
+from semseg_ros.features.backbone.weights import NETWORKS, Size
 from semseg_ros.frame import Frame
 from semseg_ros.geometry.depth_filter import CELL, RADIUS
 from semseg_ros.geometry.voxel_graph import VoxelGraph
@@ -21,10 +22,16 @@ MAX_MARGIN = 0.1  # The share of each side of the photo that may be left out for
 
 
 class AppearanceSettings(Settings):
+    size: Size = "small"  # Of DINOv2.
     patches: int = Field(default=391, ge=16, le=4096)  # 391 is 322x238 pixels for a 4:3 image.
     taps: tuple[int, ...] = Field(default=(12,), min_length=1, max_length=4)  # Blocks, from 1.
     int8: bool = True
     sha256: str | None = None  # Of the weights. Training fills it in.
+
+    @property
+    def width(self) -> int:
+        """The features of a patch."""
+        return NETWORKS[self.size].width * len(self.taps)
 
     def backbone(self, threads: int, folder: Path | str | None = None) -> Backbone:
         return Backbone(
@@ -34,6 +41,7 @@ class AppearanceSettings(Settings):
             threads=threads,
             folder=Path(folder) if folder else None,
             sha256=self.sha256,
+            size=self.size,
         )
 
 

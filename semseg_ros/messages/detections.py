@@ -27,7 +27,23 @@ def detections(header: Message, objects: Sequence[SceneObject], axes: FloatArray
             hypothesis=new("vision_msgs/ObjectHypothesis", class_id=found.name, score=found.score),
             pose=new("geometry_msgs/PoseWithCovariance", pose=center),
         )
+        results = [result, _support(found, axes)] if found.support else [result]
         box = new("vision_msgs/BoundingBox3D", center=center, size=vector("Vector3", found.size))
-        fields = {"header": header, "results": [result], "bbox": box, "id": str(found.id)}
+        fields = {"header": header, "results": results, "bbox": box, "id": str(found.id)}
         packed.append(new("vision_msgs/Detection3D", **fields))
     return new("vision_msgs/Detection3DArray", header=header, detections=packed)
+
+
+def _support(found: SceneObject, axes: FloatArray) -> Message:
+    """`on:floor` or `on:CLASS:ID`, posed under the object.
+
+    A Detection3D has no field for this. With a score of 0, it never passes for the object's class.
+    """
+    name = f"on:{found.support}" + ("" if found.support_id is None else f":{found.support_id}")
+    bottom = found.center - found.rotation[:, 2] * found.size[2] / 2
+    bottom_pose = pose(axes @ bottom, quaternion(axes @ found.rotation))
+    return new(
+        "vision_msgs/ObjectHypothesisWithPose",
+        hypothesis=new("vision_msgs/ObjectHypothesis", class_id=name, score=0.0),
+        pose=new("geometry_msgs/PoseWithCovariance", pose=bottom_pose),
+    )

@@ -23,6 +23,7 @@ PATCH_HIDDEN = (128,)  # The hidden layers of the MLP for patches.
 class Appearance(NamedTuple):
     of_regions: Float32Array  # RxA features, for the segments' MLP.
     cell_probabilities: Float32Array  # GxC from the photo alone, for the cells without depth.
+    patches: Patches  # With all of the backbone's features.
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,14 @@ class AppearanceStage:
     def extract(
         self, backbone: Backbone, frame: Frame, voxels: VoxelGraph, segments: Segments
     ) -> Appearance:
-        patches = Patches.of(frame, backbone).along(self.axes)
+        full = Patches.of(frame, backbone)
+        patches = full.along(self.axes)
         of_segments = patches.pool(voxels, segments)
         of_patches = patches.features.reshape(-1, self.axes.shape[1])
         return Appearance(
             of_regions=region_means(of_segments, segments),
             cell_probabilities=patches.interpolate(self.patch_mlp.predict(of_patches), voxels),
+            patches=full,
         )
 
     def arrays(self) -> dict[str, Array]:

@@ -12,16 +12,17 @@ from pydantic import Field
 from semseg_ros.common.array_types import Array
 from semseg_ros.common.settings import Settings
 from semseg_ros.errors import ModelError, SettingsError
-from semseg_ros.features.backbone.weights import WIDTH
 from semseg_ros.pipelines.appearance_stage import AppearanceStage
 from semseg_ros.pipelines.classifier import Classifier
 from semseg_ros.pipelines.classifier_input import column_names
 from semseg_ros.pipelines.entangled import Entangled
+from semseg_ros.pipelines.lessons import Lesson, LessonCard, read_lessons
 from semseg_ros.pipelines.mlp_only import MlpOnly
 from semseg_ros.pipelines.mlp_stage import SegmentMlp
 from semseg_ros.pipelines.model_files import read_model, write_model
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.rf_crf import RfCrf
+from semseg_ros.pipelines.second_look import SecondLook
 from semseg_ros.pipelines.stacked import Stacked, stacked_column_names
 
 # By the names that a recipe's `pipeline` uses.
@@ -47,6 +48,13 @@ class Card(Settings):
     credit: str
     frames: int
     validation: dict[str, float] = Field(default_factory=dict)
+    class_scores: dict[str, dict[str, int | float]] = Field(default_factory=dict)  # On validation.
+    lessons: tuple[LessonCard, ...] = ()
+
+    @property
+    def trained_classes(self) -> int:
+        """How many classes the model had before it was taught."""
+        return self.lessons[0].class_count if self.lessons else len(self.classes)
 
 
 @dataclass(frozen=True)
@@ -57,10 +65,12 @@ class Model:
     appearance: AppearanceStage | None
     mlp: SegmentMlp | None
     classifier: Classifier
+    second_look: SecondLook | None = None
+    lessons: tuple[Lesson, ...] = ()
 
     def forest_column_names(self) -> list[str]:
         """What each feature index of the classifier's forest stands for."""
-        recipe, classes = self.card.recipe, len(self.card.classes)
+        recipe, classes = self.card.recipe, self.card.trained_classes
         names = column_names(self.card.features, recipe, classes)
         if recipe.pipeline == "stacked":
             return stacked_column_names(names, recipe, classes)
@@ -68,9 +78,11 @@ class Model:
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Array] = {}
-        for stage in (self.classifier, self.mlp, self.appearance):
+        for stage in (self.classifier, self.mlp, self.appearance, self.second_look):
             if stage:
                 arrays |= stage.arrays()
+        for number, lesson in enumerate(self.lessons):
+            arrays |= lesson.arrays(number)
         write_model(path, self.card.model_dump(mode="json"), arrays)
 
     @classmethod
@@ -86,16 +98,29 @@ class Model:
 
     @classmethod
     def _from_arrays(cls, card: Card, arrays: Mapping[str, Array]) -> Model:
-        recipe, classes = card.recipe, len(card.classes)
-        if len(card.colors) != classes:
-            raise ValueError(f"it has {len(card.colors)} colours for {classes} classes")
-        appearance = mlp = None
+        recipe, classes = card.recipe, card.trained_classes
+        if len(card.colors) != len(card.classes):
+            raise ValueError(f"it has {len(card.colors)} colours for {len(card.classes)} classes")
+        appearance = mlp = second_look = None
+        lessons: tuple[Lesson, ...] = ()
         if recipe.appearance:
-            width, components = WIDTH * len(recipe.appearance.taps), recipe.appearance_components
+            width, components = recipe.appearance.width, recipe.appearance_components
             appearance = AppearanceStage.from_arrays(arrays, width, components, classes)
+            lessons = read_lessons(arrays, card.lessons, width, len(card.classes))
+            if recipe.second_look:
+                second_look = SecondLook.from_arrays(arrays, width, classes)
+        elif card.lessons:
+            raise ValueError("it has lessons but no backbone")
         if recipe.head:
             outputs = (*recipe.head.hidden, classes)
             mlp = SegmentMlp.from_arrays(arrays, recipe, len(card.features), outputs)
         columns = len(column_names(card.features, recipe, classes))
         classifier = CLASSIFIERS[recipe.pipeline].from_arrays(arrays, recipe, columns, classes)
-        return cls(card=card, appearance=appearance, mlp=mlp, classifier=classifier)
+        return cls(
+            card=card,
+            appearance=appearance,
+            mlp=mlp,
+            classifier=classifier,
+            second_look=second_look,
+            lessons=lessons,
+        )

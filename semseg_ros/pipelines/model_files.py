@@ -14,7 +14,8 @@ from semseg_ros.errors import FileError, ModelError
 from semseg_ros.io.npz import read_arrays
 
 # Raise this with any change to the arrays or to how a feature is computed, and migrate.
-FORMAT = 1
+# Format 2 only adds settings and stages, whose defaults are what a file of format 1 means.
+FORMAT = 2
 MAX_MEGABYTES = 512
 
 
@@ -52,9 +53,9 @@ def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
         raise ModelError(str(error)) from error
     except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise ModelError(f"{path} is not a model: give a file from `semseg train`") from error
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise ModelError(
-            f"{path} has model format {version}, but this release reads {FORMAT}: "
+            f"{path} has model format {version}, but this release reads 1 to {FORMAT}: "
             "upgrade semseg_ros"
         )
     for name, array in arrays.items():

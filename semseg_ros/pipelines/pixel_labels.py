@@ -17,18 +17,23 @@ def temperature_scale(probabilities: Float32Array, inverse_temperature: float) -
     return scaled
 
 
+def calibrated(prediction: Prediction, inverse_temperature: float) -> Prediction:
+    return Prediction(prediction.rows, temperature_scale(prediction.table, inverse_temperature))
+
+
 def label_pixels(
     prediction: Prediction,
-    inverse_temperature: float,
     voxels: VoxelGraph,
     depth: Float32Array,
     appearance: Appearance | None,
 ) -> Prediction:
     """A row for each pixel. Those without depth are labelled only if there is `appearance`."""
-    table = temperature_scale(prediction.table, inverse_temperature)
+    table = prediction.table
     rows = adopt_outliers(prediction.rows, voxels.inverse_depth, voxels.width)
     if appearance:
         holes = np.flatnonzero(rows < 0)
         rows[holes] = len(table) + np.arange(len(holes))
-        table = np.vstack([table, appearance.cell_probabilities[holes]])
+        of_holes = appearance.cell_probabilities[holes]
+        taught = table.shape[1] - of_holes.shape[1]  # Those classes are known only with depth.
+        table = np.vstack([table, np.pad(of_holes, ((0, 0), (0, taught)))])
     return Prediction(voxels.to_pixels(rows, depth, over_holes=appearance is not None), table)

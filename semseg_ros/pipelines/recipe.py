@@ -9,11 +9,11 @@ from pydantic import BeforeValidator, Field, model_validator
 from semseg_ros.common.settings import Settings
 from semseg_ros.crf.dense_settings import DenseCrfSettings
 from semseg_ros.features.appearance import AppearanceSettings
-from semseg_ros.features.backbone.weights import WIDTH
 from semseg_ros.features.extraction import FEATURE_GROUPS, GroupName
 from semseg_ros.forest.growing import ForestSettings
 from semseg_ros.mlp.training import MlpSettings
 from semseg_ros.pipelines.augmentation import Augmentation
+from semseg_ros.pipelines.second_look import SecondLookSettings
 from semseg_ros.segments.hierarchy import SegmentSettings
 
 Penalties = Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1, max_length=8)]
@@ -55,8 +55,9 @@ class Recipe(Settings):
     appearance: AppearanceSettings | None = None
     appearance_levels: tuple[int, ...] = Field(default=(0,), min_length=1)  # 1 is the first parent.
     # The MLP learns from this many principal components of it, which curbs overfitting.
-    appearance_components: int = Field(default=192, ge=1, le=WIDTH)
+    appearance_components: int = Field(default=192, ge=1)
     head: MlpSettings | None = None
+    second_look: SecondLookSettings | None = None
     context: bool = False  # Give the forest the MLP's probabilities around each segment.
     blend: bool = False  # Combine a 3DEF's probabilities with the MLP's.
     forest: ForestSettings | None = Field(default_factory=ForestSettings)
@@ -77,6 +78,10 @@ class Recipe(Settings):
             raise ValueError("appearance, context, blend and head_variants need a head")
         if self.rendered_rooms and not self.head:
             raise ValueError("rendered_rooms needs a head")
+        if self.appearance and self.appearance_components > self.appearance.width:
+            raise ValueError(f"appearance_components is over the {self.appearance.width} features")
+        if self.second_look and not (self.appearance and pipeline == "head"):
+            raise ValueError("second_look needs appearance and pipeline: head")
         if self.blend and pipeline != "entangled":
             raise ValueError("blend needs pipeline: entangled")
         if pipeline == "head" and (self.forest or not self.head):

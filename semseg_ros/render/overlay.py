@@ -50,10 +50,8 @@ def with_legend(
     picture: UInt8Array, labels: UInt8Array, classes: Sequence[str], colors: UInt8Array
 ) -> UInt8Array:
     """`picture` with a panel on its right that names the classes in `labels`."""
-    from matplotlib import font_manager  # Slow to import; its font covers most alphabets.
-
-    font = ImageFont.truetype(str(font_manager.findfont("DejaVu Sans")), _FONT_SIZE)
-    names = {label: _on_one_line(classes[label]) for label in class_shares(labels, classes)}
+    font = caption_font(_FONT_SIZE)
+    names = {label: on_one_line(classes[label]) for label in class_shares(labels, classes)}
     picture_width = picture.shape[1]
     height = max(len(picture), _ROW_HEIGHT)
     rows = height // _ROW_HEIGHT
@@ -74,5 +72,11 @@ def with_legend(
     return np.array(canvas)
 
 
-def _on_one_line(name: str) -> str:
+def caption_font(size: int) -> ImageFont.FreeTypeFont:
+    from matplotlib import font_manager  # Slow to import; its font covers most alphabets.
+
+    return ImageFont.truetype(str(font_manager.findfont("DejaVu Sans")), size)
+
+
+def on_one_line(name: str) -> str:
     return " ".join(name.split())[:_MAX_NAME]

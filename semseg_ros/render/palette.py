@@ -32,6 +32,15 @@ _VALUES = (0.95, 0.75, 0.55)
 
 def class_colors(names: Sequence[str]) -> UInt8Array:
     """Cx3 RGB. The nyu13 names always get the same colours; no two classes share one."""
+    known_first = sorted(range(len(names)), key=lambda label: names[label] not in _KNOWN)
+    known = np.array([_KNOWN[name] for name in names if name in _KNOWN], np.uint8).reshape(-1, 3)
+    colors = np.zeros((len(names), 3), np.uint8)
+    colors[known_first] = more_colors(known, len(names))
+    return colors
+
+
+def more_colors(colors: UInt8Array, count: int) -> UInt8Array:
+    """`colors` and new ones, `count` in all. Each new one is far from those before it."""
     candidates = 255 * np.array(
         [
             colorsys.hsv_to_rgb(hue / _HUES, saturation, value)
@@ -41,10 +50,8 @@ def class_colors(names: Sequence[str]) -> UInt8Array:
         ]
     )
     distances = np.full(len(candidates), np.inf)  # From each candidate to the colours in use.
-    colors = np.zeros((len(names), 3), np.uint8)
-    known_first = sorted(range(len(names)), key=lambda label: names[label] not in _KNOWN)
-    for label in known_first:
-        farthest = candidates[distances.argmax()]
-        colors[label] = _KNOWN.get(names[label], farthest)
-        distances = np.minimum(distances, np.linalg.norm(candidates - colors[label], axis=1))
-    return colors
+    extended = np.zeros((count, 3), np.uint8)
+    for label in range(count):
+        extended[label] = colors[label] if label < len(colors) else candidates[distances.argmax()]
+        distances = np.minimum(distances, np.linalg.norm(candidates - extended[label], axis=1))
+    return extended

@@ -69,7 +69,8 @@ class ExampleSource:
         """All that a frame's features depend on, besides the code."""
         files = [path.resolve() for path in self.dataset.files(name)]
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        data = stamps, self.dataset.settings, self.usual_height
+        annotations = self.dataset.annotations  # Their raw ids depend on the other frames too.
+        data = stamps, self.dataset.settings, self.usual_height, annotations and annotations.names
         recipe = self.recipe
         variation = recipe.seed, recipe.zoom, recipe.augmentation
         return data, variation, recipe.segments, recipe.features, recipe.appearance

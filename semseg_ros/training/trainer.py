@@ -1,5 +1,6 @@
 """Training a model: features, the MLP, the classifier, then calibration."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from semseg_ros.common.workers import Workers, silence_thread_pools
 from semseg_ros.datasets.folder import Dataset
+from semseg_ros.datasets.label_check import check_labels
 from semseg_ros.errors import FileError
 from semseg_ros.pipelines.appearance_stage import AppearanceStage
 from semseg_ros.pipelines.classifier_input import NO_MLP, ClassifierInput
@@ -26,6 +28,7 @@ from semseg_ros.training.mlp_folds import (
     principal_axes,
     project_appearance,
 )
+from semseg_ros.training.second_look_fitting import train_second_look
 
 MIN_FRAMES = 3  # Besides the validation frames: enough to cut folds.
 
@@ -55,17 +58,19 @@ def train(
     threads: int = 2,
     cache: Path | None = None,
     backbone: Path | None = None,
+    say: Callable[[str], object] = lambda _: None,
 ) -> Model:
     """Train on the `train` split, or on that many `frames` spread evenly over it.
 
     The classifier never sees the validation frames, and gets probabilities for them only from MLPs
     that have not. So they can choose penalties, calibrate confidence and give a score.
-    With `refit`, the classifier that is kept is then fitted on them too.
+    With `refit`, the classifier that is kept is then fitted on them too. `say` takes warnings.
     """
     silence_thread_pools()
     workers, store = Workers(threads), Cache(cache)
     label_set = dataset.label_set(recipe.classes)
     split = _choose_frames(dataset, frames)
+    check_labels(dataset, label_set, split.names, say)
     source = ExampleSource(dataset, label_set, recipe, store, backbone)
 
     appearance, mlp, examples = _fit_early_stages(source, split, store, workers)
@@ -81,6 +86,7 @@ def train(
     inverse_temperature, counts = calibrate(classifier, training.held_out, workers)
     if recipe.refit:
         classifier = CLASSIFIERS[recipe.pipeline].fit(replace(training, examples=examples))
+    second_look = train_second_look(source, split.names, examples, inverse_temperature, workers)
 
     card = Card(
         recipe=_as_trained(source),
@@ -93,8 +99,11 @@ def train(
         credit=dataset.settings.credit,
         frames=len(split.names),
         validation=counts.summary(),
+        class_scores=counts.report(label_set.classes)["classes"],
     )
-    return Model(card=card, appearance=appearance, mlp=mlp, classifier=classifier)
+    return Model(
+        card=card, appearance=appearance, mlp=mlp, classifier=classifier, second_look=second_look
+    )
 
 
 def _fit_early_stages(

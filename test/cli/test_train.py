@@ -1,6 +1,7 @@
 """`train`, `evaluate`, `info` and `bench`, as a user with their own rooms runs them."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import yaml
 
 from semseg_ros.cli import main
 from semseg_ros.io.image_files import read_color
+from semseg_ros.pipelines.model import Model
 
 SMALL = {"variants": 2, "forest": {"trees": 4, "min_leaf": 3}}
 HEAD = {"head_variants": 1, "head": {"hidden": [24]}}
@@ -123,3 +125,27 @@ def test_training_on_a_test_frame_is_refused(rooms, tmp_path, capsys):
     (rooms / "val.txt").write_text("13")
     assert semseg("train", "3def", rooms, "-o", tmp_path / "m.npz") == 1
     assert "'13' is in test.txt" in capsys.readouterr().err
+
+
+def with_table(rooms, tmp_path, rows):
+    rooms = shutil.copytree(rooms, tmp_path / "rooms")
+    (rooms / "classes.csv").write_text(f"id,name\n{rows}")
+    return rooms
+
+
+def test_masks_that_match_no_class_are_refused(rooms, tmp_path, capsys):
+    rooms = with_table(rooms, tmp_path, "12,background\n255,mug")
+    assert semseg("train", "3def", rooms, "-o", tmp_path / "m.npz") == 1
+    message = capsys.readouterr().err
+    assert "no pixel is labelled as 'mug'" in message
+    assert "lacks the ids 6 (" in message
+
+
+def test_training_keeps_the_order_and_says_what_it_could_not_learn(rooms, tmp_path, capsys):
+    model = train("3def", with_table(rooms, tmp_path, "12,wall\n99,mug\n6,floor"), tmp_path)
+    assert Model.load(model).card.classes == ("wall", "mug", "floor")
+    printed, warned = capsys.readouterr()
+    assert "no pixel is labelled as 'mug'" in warned
+    assert "% of the pixels)" in warned
+    assert re.search(r"^floor +(9\d|100)\.\d ", printed, re.MULTILINE)
+    assert "not scored: mug" in printed

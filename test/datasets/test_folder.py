@@ -1,3 +1,4 @@
+import csv
 import shutil
 
 import h5py
@@ -6,11 +7,11 @@ import pytest
 from scipy.io import savemat
 
 from semseg_ros import SemsegError
-from semseg_ros.common.files import parse_yaml
-from semseg_ros.common.resources import models_folder
 from semseg_ros.datasets.class_table import read_label_set
 from semseg_ros.datasets.folder import Dataset
 from semseg_ros.datasets.nyu import convert_nyu
+from semseg_ros.datasets.nyu_label_sets import PUBLISHED, shipped_label_set
+from semseg_ros.evaluation.search import SEARCH_CLASSES
 
 
 @pytest.mark.parametrize(
@@ -24,8 +25,8 @@ from semseg_ros.datasets.nyu import convert_nyu
 def test_a_class_table_as_people_save_it(tmp_path, text):
     (tmp_path / "c.csv").write_bytes(text.encode())
     label_set = read_label_set(tmp_path / "c.csv", "Name")
-    assert label_set.classes == ("chair", "wall")
-    assert label_set.lookup[:6].tolist() == [255, 1, 0, 1, 255, 255]
+    assert label_set.classes == ("wall", "chair")
+    assert label_set.lookup[:6].tolist() == [255, 0, 1, 0, 255, 255]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_an_ambiguous_class_table_is_refused(tmp_path, text, cause):
     ("file", "text", "cause"),
     [
         ("dataset.yaml", None, "dataset.yaml is missing"),
-        ("dataset.yaml", "Format: 2", "format 2.*upgrade"),
+        ("dataset.yaml", "Format: 3", "format 3.*upgrade"),
         ("dataset.yaml", "fx: 1", "fy: Field required"),
         ("train.txt", "0\n99", "no image for the frame '99'"),
         ("train.txt", "\n", "no frames"),
@@ -98,9 +99,18 @@ def test_the_official_files_become_a_dataset(tmp_path):
 
 
 def test_our_label_sets_are_the_published_ones(data):
-    path = models_folder() / "nyu_label_sets.yaml"
-    for column, ours in parse_yaml(path.read_text(), path).items():
-        published = Dataset(data / "nyuv2").label_set(column)
-        names = {raw: name for name, ids in ours["classes"].items() for raw in ids}
-        expected = [dict(enumerate(published.classes)).get(i, "") for i in published.lookup[1:895]]
-        assert [names.get(raw, ours["rest"]) for raw in range(1, 895)] == expected
+    for column in PUBLISHED:
+        published, ours = Dataset(data / "nyuv2").label_set(column), shipped_label_set(column)
+        assert ours.classes == published.classes
+        assert np.array_equal(ours.lookup, published.lookup)
+
+
+def test_household_adds_nyus_own_names_after_the_40(data):
+    dataset = Dataset(data / "nyuv2")
+    household, nyu40 = dataset.label_set("household"), dataset.label_set("nyu40")
+    assert household.classes[:40] == nyu40.classes
+    assert set(SEARCH_CLASSES) <= set(household.classes)
+    with (data / "nyuv2/classes.csv").open() as file:
+        raw_ids = {row["name"]: int(row["id"]) for row in csv.DictReader(file)}
+    for label, name in enumerate(household.classes[40:], 40):
+        assert household.lookup[raw_ids[name]] == label

@@ -24,7 +24,7 @@ def test_a_shipped_model_is_small_and_made_by_its_recipe(name):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda card, arrays: card.update(format=2), "format 2.*upgrade"),
+        (lambda card, arrays: card.update(format=3), "format 3.*upgrade"),
         (lambda card, arrays: card["colors"].pop(), "12 colours"),
         (lambda card, arrays: card["features"].pop(), "damaged"),
         (lambda card, arrays: card["recipe"]["features"].pop(), "features are not those"),

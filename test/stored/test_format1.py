@@ -93,7 +93,7 @@ def test_the_dataset_opens_with_its_settings_and_trains(tmp_path):
     dataset = Dataset(STORED / "dataset")
     assert [dataset.split(split) for split in ("val", "test")] == [["3"], ["4"]]
     assert dataset.label_set().classes == NYU13
-    assert dataset.label_set("coarse").classes == ("floor", "other", "wall")
+    assert dataset.label_set("coarse").classes == ("other", "floor", "wall")  # As in its table.
     frame, _ = dataset.read("4")
     assert (frame.camera.fx, frame.camera_height) == (131.25, 1.2)
     assert 2 < np.median(frame.depth) < 6  # The files have 5000 units a metre.

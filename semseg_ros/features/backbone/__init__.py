@@ -1,4 +1,4 @@
-"""Pretrained appearance features: DINOv2-small in onnxruntime.
+"""Pretrained appearance features: DINOv2 in onnxruntime.
 
 Importing this package needs no optional dependency; making a `Backbone` needs the `dino` extra.
 """

@@ -9,7 +9,7 @@ from support import dinov2
 
 from semseg_ros.errors import ModelError, SettingsError
 from semseg_ros.features.backbone import Backbone
-from semseg_ros.features.backbone.weights import PUBLISHED_SHA256, Weights
+from semseg_ros.features.backbone.weights import SMALL, Weights
 from semseg_ros.io.image_files import read_color
 from semseg_ros.render.room import Room
 
@@ -25,7 +25,7 @@ def cosines(one, other):
 @pytest.fixture
 def published():
     try:
-        return Weights(None, PUBLISHED_SHA256)
+        return Weights(None, SMALL.sha256)
     except ModelError as error:
         if "cannot download" not in str(error):
             raise

@@ -9,7 +9,7 @@ import pytest
 
 from semseg_ros.errors import ModelError
 from semseg_ros.features.backbone import Backbone
-from semseg_ros.features.backbone.weights import MAX_BYTES, PUBLISHED_SHA256, Weights
+from semseg_ros.features.backbone.weights import MAX_BYTES, SMALL, Weights
 
 CONTENT = b"weights" * 1000
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -81,12 +81,12 @@ def test_an_empty_folder_says_what_to_run(tmp_path):
 
 def test_other_weights_are_refused_with_both_hashes(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(CONTENT)
-    with pytest.raises(ModelError, match=f"{SHA256}.*{PUBLISHED_SHA256}"):
+    with pytest.raises(ModelError, match=f"{SHA256}.*{SMALL.sha256}"):
         Backbone(folder=tmp_path)
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "model.safetensors").open("wb") as file:
         file.truncate(2 * MAX_BYTES)
-    with pytest.raises(ModelError, match="400 MB"):
+    with pytest.raises(ModelError, match="800 MB"):
         Backbone(folder=tmp_path)

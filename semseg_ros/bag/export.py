@@ -1,0 +1,53 @@
+"""From a bag to a dataset folder of its distinct frames."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from semseg_ros.bag.labelling import _entries
+from semseg_ros.bag.reader import BagReader
+from semseg_ros.common.progress import Progress
+from semseg_ros.datasets.distinct_frames import FrameSketch, choose_distinct
+from semseg_ros.datasets.writer import DatasetWriter
+from semseg_ros.streams.inputs import MessagePair
+from semseg_ros.streams.processor import StreamProcessor
+
+
+def export_frames(
+    reader: BagReader,
+    new_processor: Callable[[], StreamProcessor],
+    writer: DatasetWriter,
+    *,
+    count: int,
+    min_change: float,
+) -> tuple[int, int]:
+    """Returns how many frames were written, and how many there were to choose from.
+
+    The bag is read twice, so that only a sketch of each frame is held in memory.
+    """
+    sketches = _sketch_frames(reader, new_processor())
+    numbers = list(sketches)
+    chosen = {numbers[i] for i in choose_distinct(list(sketches.values()), count, min_change)}
+
+    processor = new_processor()
+    with Progress("labelling", len(chosen)) as progress:
+        for number, pair in enumerate(_pairs(reader, processor)):
+            if number in chosen and (stamped := processor.decode(pair)):
+                prepared = processor.segmenter.prepare(stamped.frame)
+                prepared = replace(prepared, ground=stamped.known_ground or prepared.ground)
+                writer.add(number, progress.step(processor.segmenter.segment(prepared)))
+    writer.finish()
+    return len(chosen), len(sketches)
+
+
+def _sketch_frames(reader: BagReader, processor: StreamProcessor) -> dict[int, FrameSketch]:
+    sketches = {}
+    with Progress("reading", reader.frames) as progress:
+        for number, pair in enumerate(_pairs(reader, processor)):
+            stamped = progress.step(processor.decode(pair))
+            if stamped and (sketch := FrameSketch.of(stamped.frame)):
+                sketches[number] = sketch
+    return sketches
+
+
+def _pairs(reader: BagReader, processor: StreamProcessor) -> Iterator[MessagePair]:
+    return (entry.pair for entry in _entries(reader, processor.inputs) if entry.pair)
