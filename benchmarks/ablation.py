@@ -48,7 +48,7 @@ def main() -> None:
     print("| --- | --- | --- | --- |")
     for title, make in stages.items():
         segmenter = Segmenter(make(), title, threads=1)
-        counts, seconds = evaluate(segmenter, dataset, dataset.split("test"), workers)
+        counts, seconds, *_ = evaluate(segmenter, dataset, dataset.split("test"), workers)
         pixel, mean, iou, *_ = counts.summary().values()
         print(
             f"| {title} | {pixel:.1f} / {mean:.1f} | {iou:.1f} | {1000 * seconds:.1f} |", flush=True

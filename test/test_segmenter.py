@@ -38,7 +38,7 @@ def load(name, threads=2):
 def test_shipped_models_keep_their_accuracy(data, name):
     """Stored models depend on every detail of the features, so this guards the model format."""
     dataset = Dataset(data / "nyuv2")
-    counts, _ = evaluate(load(name, 1), dataset, dataset.split("val", 12), Workers(2))
+    counts = evaluate(load(name, 1), dataset, dataset.split("val", 12), Workers(2)).counts
     assert counts.summary()["pixel_accuracy"] == pytest.approx(PINNED[name], abs=0.7)
 
 
