@@ -13,12 +13,14 @@ from semseg_ros.common.jit import kernel
 from semseg_ros.common.settings import Settings
 from semseg_ros.features.backbone import Backbone
 from semseg_ros.features.backbone.weights import NETWORKS, Size
+from semseg_ros.features.whitening import unit_rows
 from semseg_ros.frame import Frame
 from semseg_ros.geometry.depth_filter import CELL, RADIUS
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.hierarchy import Segments
 
 MAX_MARGIN = 0.1  # The share of each side of the photo that may be left out for want of depth.
+SKETCH_WIDTH = 48  # It divides the width of every backbone.
 
 
 class AppearanceSettings(Settings):
@@ -83,6 +85,25 @@ class Patches:
         by_row = self._weights(voxels, axis=0) @ values.reshape(patch_rows, -1)
         by_cell = self._weights(voxels, axis=1) @ by_row.reshape(-1, patch_columns, channels)
         return by_cell.reshape(-1, channels)
+
+    def nearest(self, height: int, width: int) -> Int32Array:
+        """The index of the patch under each cell of an even grid over the photo."""
+        rows, columns = (
+            np.clip(
+                ((np.arange(cells) + 0.5) / cells - first) / (last - first) * count, 0, count - 1
+            )
+            for cells, (first, last), count in zip(
+                (height, width), self.spans, self.features.shape[:2], strict=True
+            )
+        )
+        return rows.astype(np.int32)[:, None] * self.features.shape[1] + columns.astype(np.int32)
+
+    def sketch(self) -> Float32Array:
+        """A few numbers for each patch. Their squared distance is about 2 for unrelated patches."""
+        features = self.features.reshape(-1, self.features.shape[2])
+        directions = unit_rows(features - features.mean(axis=0))
+        # Summing channels in groups keeps distances, as a random projection would.
+        return directions.reshape(len(features), SKETCH_WIDTH, -1).sum(axis=2)
 
     def _coordinates(self, voxels: VoxelGraph, axis: int) -> Float32Array:
         """Where the grid's rows (axis 0) or columns (axis 1) lie, counted in patches."""

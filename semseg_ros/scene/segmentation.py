@@ -10,6 +10,7 @@ import numpy as np
 
 from semseg_ros.common.array_types import Float32Array, Int32Array, UInt8Array
 from semseg_ros.common.jit import kernel
+from semseg_ros.features.appearance import Patches
 from semseg_ros.frame import UNLABELLED, Frame, Ground
 from semseg_ros.scene.argmax import most_probable
 from semseg_ros.scene.objects.boxes import find_objects
@@ -38,6 +39,7 @@ class Segmentation:
         rows: Int32Array,
         table: Float32Array,
         timings: Mapping[str, float] | None = None,
+        patches: Patches | None = None,
     ) -> None:
         self.frame = frame
         self.ground = ground
@@ -46,6 +48,7 @@ class Segmentation:
         self.rows = rows
         self.table = table
         self.timings = dict(timings or {})
+        self._patches = patches  # The backbone's, which help to tell objects apart.
         self.labels, self.confidence = _label_pixels(rows, table)
         self._objects: dict[float, list[SceneObject]] = {}  # By range.
 
@@ -77,7 +80,7 @@ class Segmentation:
     @cached_property
     def samples(self) -> PixelSamples:
         """The thinned grid of pixels that objects and the map share."""
-        return PixelSamples.of(self.frame, self.ground, self.labels, self.confidence)
+        return PixelSamples.of(self.frame, self.ground, self.labels, self.confidence, self._patches)
 
     def objects(self, max_range: float = math.inf) -> list[SceneObject]:
         """The object instances within `max_range` of the camera, in the optical frame."""

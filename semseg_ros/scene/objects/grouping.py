@@ -10,10 +10,12 @@ from semseg_ros.scene.objects.joining import join_parts
 from semseg_ros.scene.objects.parts import find_parts, occlusion_links
 from semseg_ros.scene.objects.point_groups import keep_groups, sums_and_sizes
 from semseg_ros.scene.objects.samples import PixelSamples
+from semseg_ros.scene.objects.seams import split_at_seams
 from semseg_ros.scene.objects.splitting import split_groups
 
 _MIN_SAMPLES = 8
 _MIN_STANDING_HEIGHT = 0.25  # m that furniture on the floor must reach.
+_SEAM_ROUNDS = 5
 _SPLIT_ROUNDS = 3
 
 
@@ -30,6 +32,13 @@ def group_samples(
     cameras = np.zeros((len(labels), 3))
     origins = split_corners(points, groups, outlines, priors.max_length[labels], cameras)
     if len(origins):
+        labels = np.append(labels, labels[origins])
+        outlines = outlines_of(points, groups, len(labels))
+
+    for _ in range(_SEAM_ROUNDS):
+        origins = split_at_seams(samples, groups, outlines, priors.min_width[labels])
+        if not len(origins):
+            break
         labels = np.append(labels, labels[origins])
         outlines = outlines_of(points, groups, len(labels))
 

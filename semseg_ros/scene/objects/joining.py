@@ -15,6 +15,8 @@ from semseg_ros.scene.objects.class_priors import SEAT_LENGTH, PriorTable
 from semseg_ros.scene.objects.point_groups import renumber
 
 _TOUCHING = 0.06  # m
+_TOUCHING_IN_A_CROWD = 0.01  # m, for classes whose things stand side by side.
+_MAX_HIDDEN_IN_A_CROWD = 0.5  # Of the larger part's length.
 _MIN_OCCLUSION_LINKS = 2
 _SEAT_FILL = 0.85  # Parts that fit in this share of a seat's longest length are one seat.
 _FAR = 1e9  # m
@@ -36,7 +38,8 @@ def join_parts(
     merged_into = numbers.copy()
     max_lengths = priors.max_length[labels]
     stands_on_floor = priors.stands_on_floor[labels]
-    _join(outlines, labels, max_lengths, stands_on_floor, links, merged_into)
+    crowds = np.isfinite(priors.min_width[labels])
+    _join(outlines, labels, max_lengths, stands_on_floor, crowds, links, merged_into)
     renumber(parts, merged_into)
     outlines[merged_into != numbers] = 0
 
@@ -47,6 +50,7 @@ def _join(
     labels: UInt8Array,
     max_lengths: Float64Array,
     stands_on_floor: BoolArray,
+    crowds: BoolArray,
     links: Int32Array,
     merged_into: Int32Array,
 ) -> None:
@@ -65,6 +69,7 @@ def _join(
                     outlines[part],
                     max_lengths[part],
                     stands_on_floor[part],
+                    crowds[part],
                     links[larger, part],
                 )
                 if gap < nearest_gap:
@@ -80,6 +85,7 @@ def _joining_gap(
     smaller: Float32Array,
     max_length: float,
     stands_on_floor: bool,
+    crowds: bool,
     link_count: int,
 ) -> float:
     """The gap between two outlines of one class, or _FAR if they are not one object."""
@@ -97,11 +103,15 @@ def _joining_gap(
         gap = max(gap, _gap_along(larger, smaller, VERTICAL))
 
     fits_class = joint_length < max(max_length, larger_length + _TOUCHING)
-    if max_length <= SEAT_LENGTH:
+    is_occluded = link_count >= _MIN_OCCLUSION_LINKS
+    if crowds:
+        bridges_gap = is_occluded and gap < _MAX_HIDDEN_IN_A_CROWD * larger_length
+    elif max_length <= SEAT_LENGTH:
         bridges_gap = joint_length < _SEAT_FILL * max_length
     else:
-        bridges_gap = link_count >= _MIN_OCCLUSION_LINKS and gap < larger_length + smaller_length
-    return gap if fits_class and (gap < _TOUCHING or bridges_gap) else _FAR
+        bridges_gap = is_occluded and gap < larger_length + smaller_length
+    touches = gap < (_TOUCHING_IN_A_CROWD if crowds else _TOUCHING)
+    return gap if fits_class and (touches or bridges_gap) else _FAR
 
 
 @inline

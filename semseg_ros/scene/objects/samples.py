@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from semseg_ros.common.array_types import BoolArray, Float32Array, UInt8Array
+from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array, UInt8Array
 from semseg_ros.common.jit import kernel
+from semseg_ros.features.appearance import Patches
 from semseg_ros.frame import MAX_DEPTH, UNLABELLED, Frame, Ground
 
 _SAMPLE_COUNT = 128 * 96  # They are then under 5 cm apart at 5 m.
@@ -28,10 +29,18 @@ class PixelSamples:
     level: BoolArray  # Whether the surface is horizontal there.
     labels: UInt8Array
     confidence: Float32Array
+    rgb: UInt8Array  # hxwx3
+    patches: Int32Array  # Each sample's row of `appearance`.
+    appearance: Float32Array  # A sketch of the backbone's features; no columns without one.
 
     @classmethod
     def of(
-        cls, frame: Frame, ground: Ground, labels: UInt8Array, confidence: Float32Array
+        cls,
+        frame: Frame,
+        ground: Ground,
+        labels: UInt8Array,
+        confidence: Float32Array,
+        patches: Patches | None = None,
     ) -> PixelSamples:
         """Sample a frame, whose `labels` and `confidence` are HxW."""
         stride = max(1, round(math.sqrt(frame.depth.size / _SAMPLE_COUNT)))
@@ -52,6 +61,9 @@ class PixelSamples:
             level=level,
             labels=labels,
             confidence=confidence[::stride, ::stride].copy(),
+            rgb=frame.rgb[::stride, ::stride].copy(),
+            patches=patches.nearest(*depth.shape) if patches else np.zeros(depth.shape, np.int32),
+            appearance=patches.sketch() if patches else np.zeros((1, 0), np.float32),
         )
 
     def within(self, max_range: float) -> PixelSamples:
