@@ -35,7 +35,8 @@ class PriorTable(NamedTuple):
 
 
 _PRIORS_BY_NAMES = {
-    "floor, wall, ceiling, structure, otherstructure, ground, floor mat, background, void": ClassPrior(
+    "background, void": ClassPrior(is_object=False),
+    "floor, wall, ceiling, structure, otherstructure, ground, floor mat": ClassPrior(
         is_object=False
     ),
     "chair, stool": ClassPrior(stands_on_floor=True, has_top=False, max_length=0.85, min_area=0.05),
