@@ -41,6 +41,7 @@ setup(
     ],
     cmdclass={"build_py": BuildWithShippedFiles},
     install_requires=[
+        'backports.zstd; python_version < "3.14"',
         # numba fails to import beside an older one, such as Ubuntu 24.04's, which colcon brings.
         "coverage>=7.6.1",
         "h5py",

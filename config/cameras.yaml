@@ -45,3 +45,23 @@ gazebo:  # an rgbd_camera sensor with the topic rgbd_camera, through ros_gz_brid
     depth/image_raw: /rgbd_camera/depth_image
   parameters:
     registration: "off"
+
+oakd:  # depthai-ros 2: colour is raw, and depth is aligned to it and rectified
+  topics:
+    rgb/image_raw: /oak/rgb/image_raw
+    depth/image_raw: /oak/stereo/image_raw
+
+zed:  # zed-ros2-wrapper 5.1 and later
+  topics:
+    rgb/image_raw: /zed/zed_node/rgb/color/rect/image
+    depth/image_raw: /zed/zed_node/depth/depth_registered
+
+turtlebot4:  # turtlebot4_simulator; the real robot's depth, once turned on, is found beside it
+  topics:
+    rgb/image_raw: /oakd/rgb/preview/image_raw
+    depth/image_raw: /oakd/rgb/preview/depth
+
+stretch:  # stretch_ros2's head camera: a RealSense on its side, with align_depth.enable
+  topics:
+    rgb/image_raw: /camera/color/image_raw
+    depth/image_raw: /camera/aligned_depth_to_color/image_raw

@@ -5,7 +5,10 @@
 
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml
 
-  Each such process takes 64 MB of /dev/shm.
+  Each such process takes 64 MB of /dev/shm. From Kilted on, the variable is
+  FASTDDS_DEFAULT_PROFILES_FILE.
+
+  It names no network transport. ROS adds its own, so a setup that is confined to localhost stays so.
 -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <profiles>
@@ -16,18 +19,13 @@
         <segment_size>67108864</segment_size>
         <port_queue_capacity>2048</port_queue_capacity>
       </transport_descriptor>
-      <transport_descriptor>
-        <transport_id>udp</transport_id>
-        <type>UDPv4</type>
-      </transport_descriptor>
     </transport_descriptors>
     <participant profile_name="large_messages" is_default_profile="true">
       <rtps>
         <userTransports>
           <transport_id>large_shared_memory</transport_id>
-          <transport_id>udp</transport_id>
         </userTransports>
-        <useBuiltinTransports>false</useBuiltinTransports>
+        <useBuiltinTransports>true</useBuiltinTransports>
       </rtps>
     </participant>
   </profiles>

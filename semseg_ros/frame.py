@@ -19,6 +19,7 @@ from semseg_ros.errors import FrameError
 MAX_PIXELS = 16_000_000
 MIN_DEPTH = 0.1
 MAX_DEPTH = 20.0  # Drivers mark holes with large values too: 65535 mm, 79 m.
+_MIN_HOLE_MARK = 65.0  # Metres. Depth between MAX_DEPTH and this may be in a wrong unit.
 UNLABELLED = 255
 
 GroundSource = Literal["given", "tf", "floor", "held", "rough", "assumed"]
@@ -123,7 +124,7 @@ class Frame:
     ) -> None:
         rgb, depth = np.asarray(rgb), np.asarray(depth)
         _check_images(rgb, depth)
-        check_depth_unit(depth)
+        self.median_depth = check_depth_unit(depth)  # Far readings count too; 0 with none.
         if camera_height is not None:
             _check_height(camera_height)
         # Kernels compile anew for read-only arrays, which is what message buffers are.
@@ -177,8 +178,8 @@ def depth_in_meters(pixels: Array, units_per_meter: float) -> Float32Array:
     return depth
 
 
-def check_depth_unit(depth: FloatArray) -> None:
-    """Refuse float depth that cannot be in metres."""
+def check_depth_unit(depth: FloatArray) -> float:
+    """Refuse float depth that cannot be in metres. Returns its median; 0 with no reading."""
     sample = depth[:: depth.shape[0] // 32 + 1, :: depth.shape[1] // 32 + 1]
     readings = sample[np.isfinite(sample) & (sample > 0)]
     median = float(np.median(readings)) if readings.size else 1.0
@@ -192,6 +193,8 @@ def check_depth_unit(depth: FloatArray) -> None:
             f"the median depth is {median * 1000:.2g} mm: the unit looks like metres read as "
             "millimetres; 16-bit depth must be in millimetres and float depth in metres"
         )
+    readings = readings[readings < _MIN_HOLE_MARK]
+    return float(np.median(readings)) if readings.size else 0.0
 
 
 def _check_height(height: float) -> None:

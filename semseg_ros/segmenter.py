@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from semseg_ros.features.extraction import SegmentFeatures, extract_features
 from semseg_ros.forest.forest import NO_PRUNING, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
 from semseg_ros.geometry.ground import estimate_ground
+from semseg_ros.geometry.quarter_turns import turn_frame, turn_ground, turns_to_upright
 from semseg_ros.geometry.voxel_graph import VoxelGraph, build_voxel_graph
 from semseg_ros.pipelines.classifier import Prediction
 from semseg_ros.pipelines.classifier_input import NO_MLP, ClassifierInput
@@ -85,6 +87,10 @@ class Segmenter:
         frame, voxels = prepared.frame, prepared.voxels
         model, watch = self.model, Stopwatch(prepared.timings)
 
+        # The models have only seen upright rooms.
+        if turns := turns_to_upright(prepared.ground.up):
+            return self._segment_turned(prepared, turns)
+
         # Grow supervoxels, and merge them into larger regions.
         segments = build_segments(voxels, model.card.recipe.segments)
         watch.lap("segments")
@@ -144,6 +150,16 @@ class Segmenter:
         """Run every kernel once. If they must be compiled first, `say` is told so."""
         with announce_compiling(say):
             self.segment(warm_up_frame())
+
+    def _segment_turned(self, prepared: PreparedFrame, turns: int) -> Segmentation:
+        """Label the images turned upright, and turn the labels back."""
+        upright = turn_frame(prepared.frame, turns)
+        upright.ground = turn_ground(prepared.ground, turns)
+        result = self.segment(upright)
+        by_pixel = Prediction(np.ascontiguousarray(np.rot90(result.rows, -turns)), result.table)
+        timings = Counter(prepared.timings)
+        timings.update(result.timings)
+        return self._result(prepared, by_pixel, Stopwatch(timings))
 
     def _extract_features(self, prepared: PreparedFrame, segments: Segments) -> SegmentFeatures:
         card = self.model.card

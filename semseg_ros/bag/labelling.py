@@ -80,8 +80,8 @@ class BagLabeller:
 
     def _write(self, entry: _Entry, packed: _Packed | None) -> None:
         self._time = entry.time
-        for transform in entry.transforms:
-            self._writer.write(*transform)
+        for name, time, content in entry.transforms:
+            self._writer.write(time, [(name, content)])
         if packed:
             self._write_frame(packed)
         if self._time >= self._map_due:
@@ -90,21 +90,24 @@ class BagLabeller:
 
     def _write_frame(self, packed: _Packed) -> None:
         outputs, writer = self._processor.record(packed.labelled), self._writer
-        is_first = not writer.keep
-        if is_first and topics.LABEL_INFO in self._wanted:
-            writer.write(topics.LABEL_INFO, self._time, self._processor.label_info(outputs.stamp))
-        writer.keep = True
-        for topic in filter(outputs.has, self._per_frame):
-            writer.write(topic, self._time, packed.messages.get(topic) or outputs.pack(topic))
+        messages = [
+            (topic, packed.messages.get(topic) or outputs.pack(topic))
+            for topic in filter(outputs.has, self._per_frame)
+        ]
+        if not writer.frames and topics.LABEL_INFO in self._wanted:
+            messages.insert(0, (topics.LABEL_INFO, self._processor.label_info(outputs.stamp)))
+        if writer.write(self._time, messages):
+            writer.frames += 1
 
     def _write_map(self) -> None:
         server = self._processor.map
         if server is not None and server.changed and topics.MAP in self._wanted:
-            self._writer.write(topics.MAP, self._time, server.pack())
+            self._writer.write(self._time, [(topics.MAP, server.pack())])
 
 
 def _entries(reader: BagReader, inputs: Inputs) -> Iterator[_Entry]:
     """Feed the bag to `inputs`. A pair is held until its TF and CameraInfo have been read."""
+    inputs.expect_a_bag(reader.names)
     for message in reader.preamble():
         inputs.add(message.name, message.content)
     held: deque[tuple[int, MessagePair]] = deque()

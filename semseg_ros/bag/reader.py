@@ -1,24 +1,26 @@
 """A ROS 1, sqlite3 or MCAP bag, read as the node's inputs."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from rosbags.highlevel import AnyReader
 from rosbags.serde import SerdeError
 
-from semseg_ros.bag.topic_discovery import find_topics
+from semseg_ros.bag.storage import BagFile, open_files
 from semseg_ros.errors import SemsegError, StreamError
 from semseg_ros.geometry.transforms import pose_matrix, quaternion
 from semseg_ros.messages.cdr import SECOND, TYPES, Bytes, Message, deserialize, full_name
 from semseg_ros.messages.geometry_msgs import pose_values
 from semseg_ros.streams.config import topics
-from semseg_ros.streams.frame_builder import is_rectified
+from semseg_ros.streams.config.presets import matching_preset
+from semseg_ros.streams.topic_discovery import find_topics, tf_namespace
 
 _TF_KINDS = (full_name(topics.TRANSFORMS), "tf/msg/tfMessage")
-_STATIC_TF_SPAN = 10 * SECOND  # from the bag's start, in which static TF is read ahead
+_STATIC_TF_SPAN = 10 * SECOND  # from the first static TF, in which the others are read ahead
 
 
 class BagMessage(NamedTuple):
@@ -32,28 +34,27 @@ def open_bag(path: Path, chosen: Mapping[str, str] | None = None) -> Iterator["B
     """`chosen` names the bag's topic for any input that should not be looked for."""
     if not path.exists():
         raise StreamError(f"there is no bag at {path}: give a .bag, .mcap or .db3 file or a folder")
-    with _reading(path):
-        reader = AnyReader([path], default_typestore=TYPES)
-        reader.open()
-    with closing(reader):
-        yield BagReader(path, reader, chosen or {})
+    with ExitStack() as stack:
+        with _reading(path):
+            files = open_files(path, stack)
+        yield BagReader(path, files, chosen or {})
 
 
 class BagReader:
     """`names` holds the bag's topic for each camera input, and `frames` about how many it has."""
 
-    def __init__(self, path: Path, reader: AnyReader, chosen: Mapping[str, str]) -> None:
-        self._path, self._reader = path, reader
-        summary = {name: info for name, info in reader.topics.items() if info.msgcount}
-        self._kinds = {name: info.msgtype or "" for name, info in summary.items()}
-        self.names = find_topics(self._kinds, self._first, chosen)
-        self.frames = min(
-            summary[t].msgcount for n, t in self.names.items() if n in topics.PICTURES
-        )
-        self._inputs = [(topic, name) for name, topic in self.names.items()] + [
-            (topic, topics.TF_STATIC if topic.endswith("static") else topics.TF)
-            for topic in self._tf_topics()
-        ]
+    def __init__(self, path: Path, files: Sequence[BagFile], chosen: Mapping[str, str]) -> None:
+        self._path, self._files = path, files
+        recorded = [topic for file in files for topic in file.topics if topic.messages]
+        self._kinds = {topic.name: topic.kind for topic in recorded}
+        counts: Counter[str] = Counter()
+        for topic in recorded:
+            counts[topic.name] += topic.messages
+        self.names = find_topics(self._kinds, cache(self._first), chosen)
+        pictures = [topic for name, topic in self.names.items() if name in topics.PICTURES]
+        self.frames = min(counts[topic] for topic in pictures)
+        self._inputs = [(topic, name) for name, topic in self.names.items()]
+        self._inputs += self._tf_inputs(pictures[0])
 
     def fixed_parameters(self) -> dict[str, Any]:
         """The parameters that the bag itself decides."""
@@ -70,7 +71,7 @@ class BagReader:
         if topics.POINTS in self.names:
             return {}
         rgb, depth = self.names[topics.RGB], self.names[topics.DEPTH]
-        values: dict[str, Any] = {"rectified": "on"} if is_rectified(rgb) else {}
+        values: dict[str, Any] = {"camera": matching_preset(self.names)}
         # The RealSense SDK stores each stream's pose, and the depth unit, in topics of its own.
         poses = [topic.replace("/image/data", "/tf/0") for topic in (rgb, depth)]
         if all(self._kinds.get(topic) == "geometry_msgs/msg/Transform" for topic in poses):
@@ -86,9 +87,11 @@ class BagReader:
         """What even the first frame needs, wherever the bag has it: CameraInfo and static TF."""
         for topic, name in self._inputs:
             if name not in (*topics.PICTURES, topics.TF):
+                end = None
                 for _, time, content in self._read([topic]):
                     yield BagMessage(name, time, content)
-                    if name != topics.TF_STATIC or time > self._reader.start_time + _STATIC_TF_SPAN:
+                    end = end or time + _STATIC_TF_SPAN
+                    if name != topics.TF_STATIC or time > end:
                         break
 
     def messages(self) -> Iterator[BagMessage]:
@@ -97,23 +100,27 @@ class BagReader:
             for name in (name for source, name in self._inputs if source == topic):
                 yield BagMessage(name, time, content)
 
-    def _tf_topics(self) -> list[str]:
-        """/tf and /tf_static, or else those of the namespace that the camera is in."""
+    def _tf_inputs(self, camera_topic: str) -> list[tuple[str, str]]:
+        """The `tf` and `tf_static` of the camera's robot, each with the name of its input."""
         found = [topic for topic, kind in self._kinds.items() if kind in _TF_KINDS]
-        camera = next(iter(self.names.values())).lstrip("/")
-        return [t for t in found if camera.startswith(t.lstrip("/").rpartition("/")[0])]
+        namespace = tf_namespace(found, camera_topic)
+        return [
+            (topic, name)
+            for topic in found
+            for name in (topics.TF, topics.TF_STATIC)
+            if f"/{topic.lstrip('/')}" == namespace + name
+        ]
 
     def _first(self, topic: str) -> Message:
         for _, _, content in self._read([topic]):
             return deserialize(content, self._kinds[topic])
         raise StreamError(f"{self._path} lists {topic} but holds none of its messages")
 
-    def _read(self, wanted: Iterable[str]) -> Iterator[tuple[str, int, Bytes]]:
-        reader = self._reader
+    def _read(self, wanted: Collection[str]) -> Iterator[tuple[str, int, Bytes]]:
         with _reading(self._path):
-            connections = [c for c in reader.connections if c.topic in wanted]
-            for connection, time, raw in reader.messages(connections):
-                yield connection.topic, time, raw if reader.is2 else _cdr(raw, connection.msgtype)
+            for file in self._files:
+                for topic, time, raw in file.records(wanted):
+                    yield topic, time, _cdr(raw, self._kinds[topic]) if file.is_ros1 else raw
 
 
 def _cdr(ros1: bytes, kind: str) -> Bytes:

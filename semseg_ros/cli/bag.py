@@ -1,17 +1,24 @@
 """Label every frame of a bag and write the node's outputs to a new one. Needs no ROS."""
 
+from __future__ import annotations
+
 import argparse
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
 from semseg_ros.cli.stream_options import add_stream_options, stream_settings
+from semseg_ros.common.signals import stop_signals
 from semseg_ros.errors import FileError, SettingsError, StreamError
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.topic_options import chosen_topics
+
+if TYPE_CHECKING:
+    from semseg_ros.streams.config.parameters import StreamSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.bag.reader import open_bag
     from semseg_ros.bag.writer import new_bag
     from semseg_ros.common.progress import Progress
+    from semseg_ros.streams.config.ignored import ignored_parameters
     from semseg_ros.streams.diagnostics import Diagnostics
     from semseg_ros.streams.model_choice import load_segmenter
     from semseg_ros.streams.processor import StreamProcessor
@@ -42,62 +50,91 @@ def run(arguments: argparse.Namespace) -> None:
         wanted = [topic.lstrip("/") for topic in arguments.topics or kinds]
         if unknown := [topic for topic in wanted if topic not in kinds]:
             raise SettingsError(f"there is no output {unknown[0]}: choose from {', '.join(kinds)}")
-        _check_paths(arguments, settings.map_frame)
+        _check_paths(arguments, settings)
         print("Reading", ", ".join(reader.names.values()), file=sys.stderr)
 
         diagnostics = Diagnostics(lambda _, text: tqdm.write(f"warning: {text}", sys.stderr))
         segmenter = load_segmenter(settings, live=False)
+        for text in ignored_parameters(settings, segmenter.model, live=False):
+            print(f"warning: {text}", file=sys.stderr)
         processor = StreamProcessor(settings, segmenter, diagnostics, reader.names)
         kinds = {**kinds, **topics.inputs(settings)}
-        with _stop_requests() as stop, new_bag(arguments.output, kinds, arguments.storage) as bag:
-            frames = BagLabeller(processor, settings, bag, wanted).label(reader)
+        with _stop_requests() as stop:
+            bag = None
             try:
-                with closing(frames), Progress("labelling", reader.frames) as progress:
-                    for _ in frames:
-                        progress.step(None)
-                        if stop.is_set():
-                            break
+                with new_bag(arguments.output, kinds, arguments.storage) as bag:
+                    frames = BagLabeller(processor, settings, bag, wanted).label(reader)
+                    with closing(frames), Progress("labelling", reader.frames) as progress:
+                        for _ in frames:
+                            progress.step(None)
+                            if stop.is_set() or bag.is_full:
+                                break
             finally:
-                if bag.keep:
-                    print(_summary(diagnostics.counts, diagnostics.facts, arguments.output))
-                if bag.keep and arguments.map and processor.map is not None:
-                    print(f"Saved {processor.map.save(arguments.map)} voxels to {arguments.map}")
+                # Only a bag that has been closed can be said to hold its frames.
+                if bag and bag.frames and not bag.is_torn:
+                    _say(
+                        _summary(
+                            bag.frames, diagnostics.counts, diagnostics.facts, arguments.output
+                        )
+                    )
+                if bag and bag.frames and arguments.map and processor.map is not None:
+                    _say(f"Saved {processor.map.save(arguments.map)} voxels to {arguments.map}")
+    if bag.is_full:
+        kept = (
+            f"It is a valid bag of the first {bag.frames} frames"
+            if bag.frames
+            else "No frame fitted"
+        )
+        raise FileError(f"the disk of {arguments.output} is full. {kept}; --topics writes less")
     if stop.is_set():
         raise KeyboardInterrupt
-    if not bag.keep:
+    if not bag.frames:
         reason = diagnostics.last_problem or "no colour and depth stamps are within max_skew"
         raise StreamError(f"no frame of {arguments.bag} could be labelled: {reason}")
 
 
-def _check_paths(arguments: argparse.Namespace, map_frame: str) -> None:
-    if arguments.map and not map_frame:
+def _check_paths(arguments: argparse.Namespace, settings: StreamSettings) -> None:
+    from semseg_ros.bag.storage import METADATA
+    from semseg_ros.common.files import check_writable, user_path
+    from semseg_ros.common.overwriting import check_no_overwrite
+    from semseg_ros.pipelines.model_files import find_model
+
+    if arguments.map and not settings.map_frame:
         raise SettingsError("--map needs a fixed frame: add -p map_frame:=odom, or another")
-    for path in filter(None, (arguments.output, arguments.map)):
-        if path.resolve().is_relative_to(arguments.bag.resolve()):
-            raise FileError(f"{path} is, or is inside, the input bag: write somewhere else")
-    if arguments.map:
-        from semseg_ros.common.files import check_writable
+    named = (settings.calibration, settings.depth_calibration, settings.load_map, settings.backbone)
+    inputs = [arguments.bag, arguments.bag.parent / METADATA, arguments.params_file]
+    inputs += [find_model(settings.model), *(user_path(name) for name in named if name)]
+    output, suffix = arguments.output, ".mcap" if arguments.storage == "mcap" else ".db3"
+    outputs = {
+        "-o": output,
+        "the new bag's metadata": output / METADATA,
+        "the new bag's file": output / (output.name + suffix),
+        "--map": arguments.map,
+    }
+    check_no_overwrite(outputs, inputs)
+    if arguments.map and not arguments.map.resolve().is_relative_to(output.resolve()):
+        check_writable(arguments.map)
 
-        if arguments.map.resolve() == arguments.output.resolve():
-            raise FileError(f"--map and -o are both {arguments.map}: give the map its own name")
-        if not arguments.map.resolve().is_relative_to(arguments.output.resolve()):
-            check_writable(arguments.map)
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # After a SIGHUP the terminal is gone.
+        print(text, flush=True)
 
 
-def _summary(counts: dict[str, int], facts: dict[str, str], output: Path) -> str:
+def _summary(written: int, counts: dict[str, int], facts: dict[str, str], output: Path) -> str:
     depths = counts[f"{topics.DEPTH} received"] + counts[f"{topics.POINTS} received"]
     unpaired = depths - counts["frames labelled"] - counts["frames refused"]
     return (
-        f"Wrote {counts['frames labelled']} frames to {output} ({counts['frames refused']} "
+        f"Wrote {written} frames to {output} ({counts['frames refused']} "
         f"refused, {unpaired} unpaired). The ground was {facts['ground']}"
     )
 
 
 @contextmanager
 def _stop_requests() -> Iterator[Event]:
-    """Ctrl-C and SIGTERM set an event, as an exception could tear a record in the bag."""
+    """The signals set an event, as an exception could tear a record in the bag."""
     stop = Event()
-    before = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
+    before = {n: signal.signal(n, lambda *_: stop.set()) for n in stop_signals()}
     try:
         yield stop
     finally:

@@ -20,6 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.frames > _MAX_FRAMES:
         raise SettingsError(f"--frames is {arguments.frames}: give at most {_MAX_FRAMES}")
+
+    from semseg_ros.cli.input_checks import model_files
+    from semseg_ros.common.overwriting import check_no_overwrite
+
+    check_no_overwrite({"-o": arguments.output}, model_files(arguments))
     if find_spec("rclpy") is None:
         raise SettingsError("the demo needs ROS 2: source it, or run `make demo` in the clone")
 

@@ -51,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from semseg_ros.cli.input_checks import check_dataset, model_files
     from semseg_ros.common.files import atomic_write, check_writable
     from semseg_ros.common.workers import Workers
     from semseg_ros.datasets.folder import Dataset
@@ -59,9 +60,11 @@ def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.forest.forest import Pruning
     from semseg_ros.segmenter import Segmenter
 
-    for path in filter(None, (arguments.json, arguments.confusion, arguments.roc)):
+    outputs = {"--json": arguments.json, "--confusion": arguments.confusion, "--roc": arguments.roc}
+    for path in filter(None, outputs.values()):
         check_writable(path)
     dataset = Dataset(arguments.dataset)
+    check_dataset(dataset, outputs, model_files(arguments))
     names = dataset.split(arguments.split, arguments.frames)
     # Frames run side by side, each on one thread.
     segmenter = Segmenter.load(arguments.model, threads=1, backbone=arguments.backbone)

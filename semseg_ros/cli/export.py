@@ -36,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.bag.reader import open_bag
     from semseg_ros.common.files import atomic_write
     from semseg_ros.datasets.writer import DatasetWriter
+    from semseg_ros.streams.config.ignored import ignored_parameters
     from semseg_ros.streams.diagnostics import Diagnostics
     from semseg_ros.streams.model_choice import load_segmenter
     from semseg_ros.streams.processor import StreamProcessor
@@ -49,6 +50,8 @@ def run(arguments: argparse.Namespace) -> None:
         settings = stream_settings(arguments, reader).model_copy(update={"frames_at_once": 1})
         diagnostics = Diagnostics(lambda _, text: tell(f"warning: {text}"))
         segmenter = load_segmenter(settings, live=False)
+        for text in ignored_parameters(settings, segmenter.model, live=False):
+            tell(f"warning: {text}")
         segmenter.warm_up(tell)
         with atomic_write(folder.resolve()) as scratch:
             scratch.mkdir()

@@ -14,6 +14,7 @@ def run(arguments: argparse.Namespace) -> None:
     import yaml
 
     from semseg_ros.cli.class_scores import validation_scores
+    from semseg_ros.common.overwriting import check_no_overwrite
     from semseg_ros.evaluation import inspection, plots
     from semseg_ros.pipelines.model import Model
     from semseg_ros.pipelines.model_files import find_model
@@ -68,6 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
     if card.validation:
         print(f"\nOn its validation frames, in percent:\n{validation_scores(card)}")
     if arguments.plots:
+        check_no_overwrite({name: arguments.plots / f"{name}.png" for name in figures}, [path])
         for name, figure in figures.items():
             plots.save(figure(), arguments.plots / f"{name}.png")
             print(f"Wrote {arguments.plots / name}.png")

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from semseg_ros import Frame, Segmentation
 
 _KINECT_FOCAL_LENGTH = 525.0  # at 640x480
+_ENDINGS = ("labels.png", "overlay.png", "cloud.pcd")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar=("FX", "FY", "CX", "CY"),
         help="in pixels (default, for 4:3 images only: a Kinect's)",
     )
-    camera("--calibration", type=Path, help="camera_info YAML, or a text file with the 3x3 matrix")
+    camera("--calibration", type=Path, help="a calibration from ROS, OpenCV, Kalibr or Open3D")
     add("--rectified", action="store_true", help="use the calibration's P, not its K and D")
     add("--depth-scale", type=float, help="depth units a metre (default: 1000, or 1 for floats)")
     add("--camera-height", type=float, help="rough height above the floor, in metres")
@@ -49,13 +50,23 @@ def run(arguments: argparse.Namespace) -> None:
         frame = _read_frame(arguments)
 
     from semseg_ros import Segmenter
+    from semseg_ros.cli.input_checks import model_files
     from semseg_ros.cli.summary import summary
+    from semseg_ros.common.overwriting import check_no_overwrite
+    from semseg_ros.geometry.plausibility import depth_unit_doubt
 
+    paths = [arguments.output / f"{arguments.input.stem}_{ending}" for ending in _ENDINGS]
+    inputs = [arguments.input, arguments.depth, arguments.calibration, *model_files(arguments)]
+    for path in paths:
+        check_no_overwrite({"-o": path}, inputs)
     segmenter = Segmenter.load(arguments.model, arguments.threads, arguments.backbone)
     segmenter.warm_up(tell)
     result = segmenter.segment(frame)
     print(summary(result))
-    paths = _write(result, arguments.output, arguments.input.stem)
+    if doubt := depth_unit_doubt(frame, result.ground):
+        fix = "--depth-scale, the units a metre (TUM RGB-D has 5000)"
+        tell(f"warning: {doubt}; check {fix if arguments.depth else 'that its unit is the metre'}")
+    _write(result, paths)
     print("wrote", *paths, sep="\n  ")
     if arguments.show:
         show_cloud(*read_cloud(paths[-1]), result.ground.up)
@@ -96,11 +107,12 @@ def _show_saved(path: Path) -> bool:
 
 def _read_frame(arguments: argparse.Namespace) -> Frame:
     from semseg_ros import Camera, Frame
+    from semseg_ros.geometry.plausibility import check_intrinsics
     from semseg_ros.geometry.rectification import rectifier_for
     from semseg_ros.io.calibration import read_calibration
-    from semseg_ros.io.image_files import read_color, read_depth
+    from semseg_ros.io.image_files import read_color_and_depth
 
-    rgb, depth = read_color(arguments.input), read_depth(arguments.depth, arguments.depth_scale)
+    rgb, depth = read_color_and_depth(arguments.input, arguments.depth, arguments.depth_scale)
     height, width = rgb.shape[:2]
     if arguments.calibration:
         rectifier = rectifier_for(
@@ -111,6 +123,7 @@ def _read_frame(arguments: argparse.Namespace) -> Frame:
             rgb, depth = rectifier.undistort(rgb), rectifier.undistort(depth)
     elif arguments.intrinsics:
         camera = Camera(*arguments.intrinsics)
+        check_intrinsics(camera, width, height)
     elif 3 * width == 4 * height:
         focal = _KINECT_FOCAL_LENGTH * width / 640
         camera = Camera(focal, focal, (width - 1) / 2, (height - 1) / 2)
@@ -123,14 +136,12 @@ def _read_frame(arguments: argparse.Namespace) -> Frame:
     return Frame(rgb, depth, camera, camera_height=arguments.camera_height)
 
 
-def _write(result: Segmentation, folder: Path, stem: str) -> list[Path]:
+def _write(result: Segmentation, paths: list[Path]) -> None:
     from semseg_ros.io.image_files import write_image
     from semseg_ros.io.pcd import write_labelled_cloud
     from semseg_ros.render.overlay import overlay, with_legend
 
-    paths = [folder / f"{stem}_{end}" for end in ("labels.png", "overlay.png", "cloud.pcd")]
     picture = overlay(result.frame.rgb, result.labels, result.colors)
     write_image(paths[0], result.labels)
     write_image(paths[1], with_legend(picture, result.labels, result.classes, result.colors))
     write_labelled_cloud(paths[2], result.points, result.labels, result.confidence, result.colors)
-    return paths

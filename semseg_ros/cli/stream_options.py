@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from semseg_ros.cli.options import add_model
+from semseg_ros.cli.options import add_model, tell
 from semseg_ros.errors import SettingsError
 from semseg_ros.streams.config.topic_options import add_topic_options
 
@@ -32,13 +32,12 @@ def add_stream_options(parser: argparse.ArgumentParser) -> None:
 
 
 def stream_settings(arguments: argparse.Namespace, reader: BagReader) -> StreamSettings:
-    from semseg_ros.streams.config.parameters import resolve_settings
+    from semseg_ros.streams.config.precedence import overruled, resolve_settings
 
-    return resolve_settings(
-        suggested=reader.suggested_parameters(),
-        given=_parameters(arguments),
-        fixed=reader.fixed_parameters(),
-    )
+    given, fixed = _parameters(arguments), reader.fixed_parameters()
+    for text in overruled(given, fixed):
+        tell(f"warning: {text}")
+    return resolve_settings(suggested=reader.suggested_parameters(), given=given, fixed=fixed)
 
 
 def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:

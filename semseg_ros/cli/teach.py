@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from semseg_ros.cli.input_checks import check_dataset, model_files
     from semseg_ros.common.files import check_writable
     from semseg_ros.common.workers import Workers
     from semseg_ros.datasets.folder import Dataset
@@ -27,6 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_writable(arguments.output)
     dataset = Dataset(arguments.dataset)
+    check_dataset(dataset, {"-o": arguments.output}, model_files(arguments))
     # Frames run side by side, each on one thread.
     segmenter = Segmenter.load(arguments.model, threads=1, backbone=arguments.backbone)
     workers = Workers(arguments.threads)

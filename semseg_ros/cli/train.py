@@ -27,7 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.cli.class_scores import validation_scores
+    from semseg_ros.cli.input_checks import check_dataset
     from semseg_ros.common.files import check_writable
+    from semseg_ros.common.overwriting import check_no_overwrite
     from semseg_ros.datasets.folder import Dataset
     from semseg_ros.datasets.nyu import convert_nyu
     from semseg_ros.pipelines.recipe import Recipe
@@ -38,13 +40,19 @@ def run(arguments: argparse.Namespace) -> None:
     given = {name: getattr(arguments, name) for name in ("classes", "seed")}
     changes = {name: value for name, value in given.items() if value is not None}
     recipe = Recipe.parse(read_recipe(arguments.recipe).model_dump() | changes, "the options")
+    output = {"-o": arguments.output}
+    check_no_overwrite(
+        output, [Path(arguments.recipe), arguments.backbone, *(arguments.from_nyu or ())]
+    )
     check_writable(arguments.output)
     if arguments.from_nyu:
         labelled, splits = arguments.from_nyu
         convert_nyu(labelled, splits, arguments.dataset)
+    dataset = Dataset(arguments.dataset)
+    check_dataset(dataset, output, [])
     model = train(
         recipe,
-        Dataset(arguments.dataset),
+        dataset,
         frames=arguments.frames,
         threads=arguments.threads,
         cache=arguments.cache or default_folder(),

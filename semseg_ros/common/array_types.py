@@ -14,7 +14,7 @@ Int64Array = NDArray[np.int64]
 Float16Array = NDArray[np.float16]
 Float32Array = NDArray[np.float32]
 Float64Array = NDArray[np.float64]
-FloatArray = NDArray[np.floating[Any]]  # Any width will do.
+FloatArray = NDArray["np.floating[Any]"]  # Of any width. NumPy 1.21 needs the quotes.
 RecordArray = NDArray[np.void]  # Of a structured dtype, which the docstring names.
 Array = NDArray[Any]  # The dtype varies, as with an image of unknown encoding.
 

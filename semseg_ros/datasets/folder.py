@@ -21,7 +21,8 @@ from semseg_ros.datasets.class_table import LabelSet, columns, label_set_of, rea
 from semseg_ros.datasets.nyu_label_sets import label_set_names, shipped_label_set
 from semseg_ros.errors import FileError, FrameError
 from semseg_ros.frame import UNLABELLED, Frame
-from semseg_ros.io.image_files import read_color, read_depth, read_labels
+from semseg_ros.geometry.plausibility import check_intrinsics
+from semseg_ros.io.image_files import read_color_and_depth, read_labels
 
 FORMAT = 2
 DESCRIPTION, CLASS_TABLE = "dataset.yaml", "classes.csv"
@@ -158,18 +159,16 @@ class Dataset:
             raise no_camera_error(self.folder / DESCRIPTION, name, size)
         return self._camera_of_frame[name]
 
+    def sample_frames(self, count: int) -> list[Frame]:
+        """Up to so many frames, spread evenly. Those that cannot be read are left out."""
+        names, frames = list(self._images["rgb"]), []
+        for name in names[:: len(names) // count + 1]:
+            with suppress(FileError):
+                frames.append(self._read_frame(name))
+        return frames
+
     def read(self, name: str) -> LabelledFrame:
-        rgb, depth, label = self.files(name)
-        camera = self.camera(name)
-        try:
-            frame = Frame(
-                read_color(rgb),
-                read_depth(depth, camera.depth_scale or self.settings.depth_scale),
-                camera.intrinsics(),
-                camera_height=camera.camera_height or self.settings.camera_height,
-            )
-        except FrameError as error:
-            raise FileError(f"{self.folder}, frame {name!r}: {error}") from error
+        frame, label = self._read_frame(name), self.files(name)[2]
         labels = self.raw_ids(name)
         if labels.shape != frame.depth.shape:
             raise FileError(f"{label} has shape {labels.shape}, but its depth {frame.depth.shape}")
@@ -182,6 +181,22 @@ class Dataset:
             width, height = image_size(rgb)
             return self.annotations.frames[name].draw((height, width))
         return read_labels(label).astype(np.uint16)
+
+    def _read_frame(self, name: str) -> Frame:
+        rgb_file, depth_file, _ = self.files(name)
+        camera = self.camera(name)
+        try:
+            scale = camera.depth_scale or self.settings.depth_scale
+            rgb, depth = read_color_and_depth(rgb_file, depth_file, scale)
+            check_intrinsics(camera.intrinsics(), depth.shape[1], depth.shape[0])
+            return Frame(
+                rgb,
+                depth,
+                camera.intrinsics(),
+                camera_height=camera.camera_height or self.settings.camera_height,
+            )
+        except FrameError as error:
+            raise FileError(f"{self.folder}, frame {name!r}: {error}") from error
 
     def _tool_label_set(self, annotations: Annotations) -> LabelSet:
         names = dict(enumerate(annotations.names))

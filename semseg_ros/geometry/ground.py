@@ -45,13 +45,21 @@ UP_PRIOR = 30  # Square metres of scatter. A floor with much less than this cann
 WALL_STRIDE = 7  # The walls' direction comes from every so many cells.
 
 
-def estimate_ground(voxels: VoxelGraph, rough_height: float | None, usual_height: float) -> Ground:
-    """The ground under a frame. With no floor in view its height is the rough or the usual one."""
+def estimate_ground(
+    voxels: VoxelGraph,
+    rough_height: float | None,
+    usual_height: float,
+    up: Float32Array | None = None,
+) -> Ground:
+    """The ground under a frame. With no floor in view its height is the rough or the usual one.
+
+    `up` is found from the frame unless it is given.
+    """
     occupied = voxels.occupied()
     samples = occupied[:: len(occupied) // SAMPLES + 1]
     points = voxels.points.take(samples, axis=0)
     normals = voxels.normals.take(samples, axis=0)
-    up = dominant_up(normals)
+    up = dominant_up(normals) if up is None else up
     on_floor = _find_floor(points, normals, up, rough_height)
     if on_floor is not None:
         return _fit_floor(points[on_floor], up)

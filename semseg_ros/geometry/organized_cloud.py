@@ -23,8 +23,7 @@ class OrganizedCloud(Frame):
         stride = _sample_stride(points)
         x, _, z = points[::stride, ::stride].reshape(-1, 3).T
         measured = np.isfinite(x) & np.isfinite(z) & ((x != 0) | (z != 0))
-        # In the optical frame every z would be positive, and some x negative.
-        self.x_forward = bool((x[measured] > 0).all() and (z[measured] <= 0).any())
+        self.x_forward = bool(measured.sum() > 1 and (x[measured] > 0).all() and _fits_link(points))
         if self.x_forward:
             points = _in_optical_axes(points)
         if measured.sum() > 1:
@@ -66,6 +65,16 @@ def fit_camera(points: Float32Array) -> Camera:
             "off): give it in the camera's optical frame (x right, y down, z forward)"
         )
     return Camera(fx=fx, fy=fy, cx=cx, cy=cy)
+
+
+def _fits_link(points: Float32Array) -> bool:
+    """Signs alone cannot tell: an optical cloud may have readings only where x is positive."""
+    stride = _sample_stride(points)
+    try:
+        fit_camera(_in_optical_axes(points[::stride, ::stride]))
+    except FrameError:
+        return False
+    return True
 
 
 def _sample_stride(points: Float32Array) -> int:

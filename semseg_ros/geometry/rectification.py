@@ -1,6 +1,6 @@
 """From a calibration to a pinhole camera, and images made to fit it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -9,9 +9,15 @@ import numpy as np
 from semseg_ros.common.array_types import Array, Float64Array
 from semseg_ros.errors import FrameError
 from semseg_ros.frame import Camera
+from semseg_ros.geometry.plausibility import check_intrinsics
 
 MAX_COEFFICIENTS = 14  # of distortion, in OpenCV's largest model
-_FISHEYE_MODELS = ("equidistant", "fisheye", "kannala brandt4")
+# As ROS, Kalibr and the RealSense SDK name them, with spaces for other separators.
+_FISHEYE_MODELS = ("equidistant", "equi", "fisheye", "kannala brandt", "kannala brandt4")
+_PINHOLE_MODELS = (
+    *("", "none", "plumb bob", "rational polynomial", "radtan", "radial tangential"),
+    *("brown conrady", "modified brown conrady", "inverse brown conrady"),
+)
 _NEGLIGIBLE_SHIFT = 0.5  # pixels
 
 
@@ -33,7 +39,35 @@ class Calibration:
                 f"the calibration is for {self.width}x{self.height} but the image is "
                 f"{width}x{height}: give the calibration of that resolution"
             )
-        return Camera.from_matrix(self.p.reshape(3, 4) if rectified else self.k.reshape(3, 3))
+        camera = Camera.from_matrix(self.p.reshape(3, 4) if rectified else self.k.reshape(3, 3))
+        check_intrinsics(camera, width, height)
+        return camera
+
+    def cropped(
+        self, *, offset: tuple[int, int], size: tuple[int, int], binning: tuple[int, int]
+    ) -> "Calibration":
+        """For a region of interest, which is then binned. Zeros mean the whole, unbinned image."""
+        binning_x, binning_y = max(binning[0], 1), max(binning[1], 1)
+        crop = np.diag([1 / binning_x, 1 / binning_y, 1])
+        crop[:2, 2] = -offset[0] / binning_x, -offset[1] / binning_y
+        return replace(
+            self,
+            width=(size[0] or self.width) // binning_x,
+            height=(size[1] or self.height) // binning_y,
+            k=(crop @ self.k.reshape(3, 3)).ravel(),
+            p=(crop @ self.p.reshape(3, 4)).ravel(),
+        )
+
+
+def is_fisheye(distortion_model: str) -> bool:
+    """Refuses a model that is not known, as its coefficients would be misread."""
+    name = distortion_model.strip().lower().replace("_", " ").replace("-", " ")
+    if name not in (*_FISHEYE_MODELS, *_PINHOLE_MODELS):
+        raise FrameError(
+            f"the distortion model {distortion_model!r:.40} is not known: give rectified images, "
+            "or a calibration with plumb_bob, rational_polynomial or equidistant"
+        )
+    return name in _FISHEYE_MODELS
 
 
 def projection_matrix(k: Float64Array) -> Float64Array:
@@ -57,9 +91,10 @@ def rectifier_for(calibration: Calibration, image: Array, *, rectified: bool) ->
     """`rectified` says that the image has no distortion left."""
     height, width = image.shape[:2]
     camera = calibration.camera(width, height, rectified=rectified)
-    fisheye = calibration.distortion_model.lower() in _FISHEYE_MODELS
-    distorts = fisheye or calibration.d.any()
-    if rectified or not distorts:
+    if rectified:
+        return Rectifier(camera, None)
+    fisheye = is_fisheye(calibration.distortion_model)
+    if not fisheye and not calibration.d.any():
         return Rectifier(camera, None)
     return _undistorting(camera, tuple(calibration.d), fisheye, (width, height))
 

@@ -1,15 +1,12 @@
 """Zip archives of NumPy arrays, with no pickle: the container of model and map files."""
 
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from semseg_ros.common.array_types import Array
 from semseg_ros.errors import FileError
-
-_DAMAGE = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def read_arrays(path: Path, kind: str, max_megabytes: float) -> dict[str, Array]:
@@ -27,5 +24,7 @@ def read_arrays(path: Path, kind: str, max_megabytes: float) -> dict[str, Array]
             }
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror or error}") from error
-    except _DAMAGE as error:
+    except FileError:
+        raise
+    except Exception as error:  # NumPy parses each header as Python, which can fail in any way.
         raise FileError(f"{path} is damaged or is not a {kind} ({error}): save it again") from error

@@ -1,19 +1,19 @@
-"""PCD files. Reading them needs Open3D; writing does not."""
+"""Organised, coloured clouds in PCD files."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, UInt8Array
+from semseg_ros.common.array_types import Array, Float32Array, UInt8Array
 from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError, FrameError
 from semseg_ros.frame import Frame, check_image_size
 from semseg_ros.geometry.organized_cloud import OrganizedCloud
 from semseg_ros.io.labelled_points import labelled_points
+from semseg_ros.io.pcd_fields import PcdHeader, read_fields, read_header, read_start
 
 _MARK = "# semseg labelled cloud, format 1"
-_MAX_HEADER_BYTES = 4096
 _UNLABELLED_COLOR = (128, 128, 128)
 
 
@@ -39,19 +39,19 @@ def write_labelled_cloud(
 
 
 def is_labelled_cloud(path: Path) -> bool:
-    return _header_lines(path)[:1] == [_MARK]
+    return read_start(path).splitlines()[:1] == [_MARK.encode()]
 
 
 def read_cloud(path: Path) -> tuple[Float32Array, UInt8Array]:
     """The HxWx3 points (float32, NaN in holes) and colours (uint8) of an organised PCD file."""
-    width, height = _organized_size(path)
-    open3d = import_open3d()
-    with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        cloud = open3d.io.read_point_cloud(str(path), format="pcd")
-    if len(cloud.points) != width * height or not cloud.has_colors():
-        raise FileError(f"{path} is cut short or damaged: it lacks its {width}x{height} points")
-    points = np.asarray(cloud.points, np.float32).reshape(height, width, 3)
-    return points, np.rint(np.asarray(cloud.colors) * 255).astype(np.uint8).reshape(points.shape)
+    header = read_header(path)
+    _check_organized(header, path)
+    fields = read_fields(path, header)
+    shape = (header.height, header.width, 3)
+    with np.errstate(all="ignore"):
+        points = np.column_stack([fields[axis] for axis in "xyz"]).astype(np.float32)
+        colors = _unpack_colors(fields["rgb" if "rgb" in fields else "rgba"])
+    return points.reshape(shape), colors.reshape(shape)
 
 
 def read_cloud_frame(path: Path, camera_height: float | None = None) -> Frame:
@@ -64,24 +64,17 @@ def read_cloud_frame(path: Path, camera_height: float | None = None) -> Frame:
         raise FileError(f"{path}: {error}") from error
 
 
-def _header_lines(path: Path) -> list[str]:
-    try:
-        with path.open("rb") as file:
-            return file.read(_MAX_HEADER_BYTES).decode("latin-1").splitlines()
-    except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}") from error
+def _unpack_colors(packed: Array) -> UInt8Array:
+    """Nx3 RGB from 0xAARRGGBB, given as a whole number or as the bits of a float32."""
+    is_whole = packed.dtype.kind != "f" or bool(
+        ((packed == np.rint(packed)) & (packed >= -(2**31)) & (packed < 2**32)).all()
+    )
+    bits = packed.astype(np.int64) if is_whole else packed.astype(np.float32).view(np.uint32)
+    return np.column_stack([(bits >> shift) & 255 for shift in (16, 8, 0)]).astype(np.uint8)
 
 
-def _organized_size(path: Path) -> tuple[int, int]:
-    """From the header, as Open3D drops the size and allocates whatever POINTS claims."""
-    header = {words[0]: words[1:] for line in _header_lines(path)[::-1] if (words := line.split())}
-    try:
-        width, height, count = (int(header[key][0]) for key in ("WIDTH", "HEIGHT", "POINTS"))
-        fields = header["FIELDS"]
-    except (KeyError, IndexError, ValueError) as error:
-        raise FileError(
-            f"{path} has no PCD header: give an organised .pcd file, or colour and depth images"
-        ) from error
+def _check_organized(header: PcdHeader, path: Path) -> None:
+    width, height, count, fields = header.width, header.height, header.points, header.names
     if min(width, height) < 2 or count != width * height:
         raise FileError(
             f"{path} is not organised ({count} points as {width}x{height}): save the cloud as the "
@@ -92,8 +85,9 @@ def _organized_size(path: Path) -> tuple[int, int]:
             f"{path} has no colour (its fields are {' '.join(fields)}), which the models need: "
             "save a cloud with an rgb field"
         )
+    if not set("xyz") <= set(fields):
+        raise FileError(f"{path} has the fields {' '.join(fields)}: it needs x, y and z")
     check_image_size(width, height)
-    return width, height
 
 
 def import_open3d() -> Any:

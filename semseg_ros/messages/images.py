@@ -10,6 +10,8 @@ from semseg_ros.errors import StreamError
 from semseg_ros.frame import check_depth_unit, check_image_size, depth_in_meters
 from semseg_ros.io.image_files import decode_image
 from semseg_ros.messages.cdr import Message, new
+from semseg_ros.messages.rvl import decode_rvl
+from semseg_ros.messages.zstd_images import is_zstd, packed_encoding, unpack_zstd
 
 # Encoding: sample type, channels, conversion to RGB. OpenCV names a Bayer pattern by its second
 # row and ROS by its first.
@@ -36,6 +38,8 @@ _DEPTH_HEADER = struct.Struct("<iff")
 
 def encoding_of(message: Message) -> str:
     """The encoding of an image, or the one that it had before it was compressed, in lower case."""
+    if is_zstd(message):
+        return packed_encoding(message).lower()
     text = message.encoding if hasattr(message, "encoding") else message.format.split(";")[0]
     return text.strip().lower()
 
@@ -46,13 +50,14 @@ def is_depth(message: Message) -> bool:
 
 def decode_color(message: Message) -> UInt8Array:
     """uint8 HxWx3 RGB."""
+    message = unpack_zstd(message) if is_zstd(message) else message
     encoding = encoding_of(message)
     if hasattr(message, "format"):
         pixels = decode_image(message.data.data, "the compressed colour image")
         if pixels.dtype != np.uint8:
             raise StreamError(f"the colour image holds {pixels.dtype}: are the topics swapped?")
         if pixels.ndim == 3:
-            return pixels
+            return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if _is_swapped(message) else pixels
         encoding = encoding if encoding in _COLOR and "bayer" in encoding else "mono8"
     elif encoding in _COLOR:
         pixels = _raw_pixels(message, *_COLOR[encoding][:2])
@@ -68,8 +73,22 @@ def decode_color(message: Message) -> UInt8Array:
         raise StreamError(f"a {encoding} image cannot be {size}: use an even size") from error
 
 
+def _is_swapped(message: Message) -> bool:
+    """Whether image_transport gave RGB to OpenCV's encoder, which takes its input for BGR.
+
+    It converts for JPEG and PNG, and then says `compressed bgr8`, but not for TIFF.
+    """
+    words = message.format.lower().partition(";")[2].split()
+    return encoding_of(message) in ("rgb8", "rgba8") and words == ["tiff", "compressed"]
+
+
+def is_float_depth(message: Message) -> bool:
+    return encoding_of(message) in ("32fc1", "64fc1")
+
+
 def decode_depth(message: Message, unit: float = 0.001) -> Float32Array:
     """float32 HxW metres. `unit` is the metres in a step of 16-bit depth; floats are metres."""
+    message = unpack_zstd(message) if is_zstd(message) else message
     if hasattr(message, "format"):
         pixels = _compressed_depth(message)
     elif encoding_of(message) in _DEPTH:
@@ -104,10 +123,12 @@ def check_length(message: Message, step: int, row: int) -> None:
 
 def _compressed_depth(message: Message) -> Array:
     has_header = "compressedDepth" in message.format
-    if has_header and "rvl" in message.format.lower():
-        raise StreamError("depth is compressed with RVL: set the publisher's format to png")
     content = message.data.data[_DEPTH_HEADER.size if has_header else 0 :]
-    pixels = decode_image(content, "the compressed depth image")
+    pixels: Array
+    if has_header and "rvl" in message.format.lower():
+        pixels = decode_rvl(content)
+    else:
+        pixels = decode_image(content, "the compressed depth image")
     if pixels.ndim != 2 or pixels.dtype == np.uint8:
         raise StreamError(
             f"depth in the format {message.format!r:.40} has 8 bits, which hold no distances: "

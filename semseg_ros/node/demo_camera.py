@@ -18,19 +18,22 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 
 from semseg_ros.common.array_types import UInt8Array
-from semseg_ros.common.resources import config_folder
 from semseg_ros.errors import StreamError
 from semseg_ros.frame import Frame
 from semseg_ros.io.labelled_points import LABELLED_POINT
 from semseg_ros.messages.camera_info import camera_info
 from semseg_ros.messages.cdr import SECOND, deserialize, header, serialize, stamp_of
 from semseg_ros.messages.images import image
+from semseg_ros.node.large_messages import profile_environment
 from semseg_ros.streams.config import topics
 
 CAMERA_RATE = 30
 _PERIOD = SECOND // CAMERA_RATE
 _TIMEOUT = 300  # s; the first start compiles kernels
-_PROFILE = str(config_folder() / "fastdds.xml")  # Without it, a third of the images are lost.
+_NETWORK_VARIABLES = (
+    *("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"),
+    *("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"),
+)
 _INPUTS = {topics.RGB_INFO: CameraInfo, topics.RGB: Image, topics.DEPTH: Image}
 
 
@@ -49,15 +52,15 @@ class Received:
 
 def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) -> Received:
     """Publish `frames` at camera rate. The traffic stays on this computer, away from any robot."""
+    for name in _NETWORK_VARIABLES:
+        os.environ.pop(name, None)
     os.environ.update(
+        profile_environment(),  # Without it, a third of the images are lost.
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
-        ROS_LOCALHOST_ONLY="1" if os.environ.get("ROS_DISTRO") == "humble" else "0",
-        FASTDDS_DEFAULT_PROFILES_FILE=_PROFILE,
-        FASTRTPS_DEFAULT_PROFILES_FILE=_PROFILE,  # Its name before Kilted.
         ROS_DOMAIN_ID=str(60 + os.getpid() % 40),
     )
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
-        os.environ.pop(name, None)
+    if os.environ.get("ROS_DISTRO") == "humble":  # Later releases warn of this variable.
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     namespace = f"/semseg_demo_{os.getpid()}"
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -3,34 +3,18 @@
 `ros2 launch` runs in the system's Python, so this needs only the standard library and PyYAML.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from semseg_ros.common.files import user_path
+from semseg_ros.common.files import parse_yaml, user_path
 from semseg_ros.common.resources import config_folder
 from semseg_ros.errors import SettingsError
+from semseg_ros.node.launch_arguments import LAUNCH_FILE, OWN_ARGUMENTS, read_arguments
 from semseg_ros.streams.config import topics
-from semseg_ros.streams.config.presets import read_parameters, read_preset, user_parameters
-from semseg_ros.streams.config.topic_options import OPTIONS, flag
-
-# Name: default, description
-ARGUMENTS = {
-    "camera": ("", "A preset from cameras.yaml; xtion unless a bag is given"),
-    "rgb": ("", "Colour topic; may end in /compressed"),
-    "depth": ("", "Depth topic; may end in /compressed or /compressedDepth"),
-    "camera_info": ("", "Colour's CameraInfo; by default beside the colour topic"),
-    "depth_camera_info": ("", "Depth's CameraInfo; by default beside the depth topic"),
-    "points": ("", "An organised, coloured PointCloud2 to use instead of images"),
-    "model": ("", "A shipped model's name, or a model file"),
-    "namespace": ("", "Namespace of the node and its outputs"),
-    "params_file": ("", "Parameters that replace those of semseg.yaml and the preset"),
-    "rviz": ("false", "Also start RViz"),
-    "use_sim_time": ("false", "Follow /clock; always so with a bag"),
-    "bag": ("", "A ROS 1 or ROS 2 bag to replay into the node"),
-    "loop": ("false", "Replay the bag again and again"),
-}
-_TRANSPORTS = ("compressed", "compressedDepth")
+from semseg_ros.streams.config.presets import read_parameters, read_preset
+from semseg_ros.streams.config.topic_options import OPTIONS, flag, split_transport, with_infos
 
 
 @dataclass(frozen=True)
@@ -39,19 +23,21 @@ class Plan:
 
     node: dict[str, Any]
     rviz: dict[str, Any] | None
+    notes: list[str]
+    warnings: list[str]
 
 
-def plan(given: Mapping[str, str]) -> Plan:
-    values = {name: given.get(name, default).strip() for name, (default, _) in ARGUMENTS.items()}
-    bag = values["bag"]
-    camera = values["camera"] or ("" if bag else "xtion")
-    named = {name: values[option] for name, option in OPTIONS.items() if values[option]}
-    clock = {"use_sim_time": bool(bag) or _is_true(values, "use_sim_time")}
-    parameters = read_parameters(config_folder() / "semseg.yaml") | user_parameters(
-        camera=camera,
-        params_file=user_path(values["params_file"]) if values["params_file"] else None,
-        overrides={"model": values["model"]} if values["model"] else {},
-    )
+def plan(configurations: Mapping[str, Any], command: Sequence[str] = (LAUNCH_FILE,)) -> Plan:
+    arguments = read_arguments(configurations, command)
+    values = arguments.values
+    bag = values.get("bag")
+    pushed = str(configurations.get("ros_namespace") or "").strip("/")
+    namespace = values.get("namespace", "")
+    if f"/{pushed}".endswith(f"/{namespace.strip('/')}"):
+        namespace = ""  # The parent has pushed the namespace that it shares with us.
+    parameters = _parameters(values, f"{pushed}/{namespace.strip('/')}")
+    clock = {"use_sim_time": bool(bag) or _is_true(values, "use_sim_time", parameters)}
+    named = {name: values[option] for name, option in OPTIONS.items() if option in values}
 
     node: dict[str, Any] = {"package": "semseg_ros", "name": "semseg", "output": "screen"}
     if bag:
@@ -59,40 +45,88 @@ def plan(given: Mapping[str, str]) -> Plan:
         options += ["--loop"] if _is_true(values, "loop") else []
         node.update(executable="semseg_replay", arguments=[str(user_path(bag)), *options])
     else:
-        remappings, implied = _inputs(read_preset(camera).topics | named)
+        remappings, implied = _inputs(named)
         parameters.update(implied)
         node.update(executable="semseg_node", remappings=list(remappings.items()))
-    node.update(namespace=values["namespace"], parameters=[parameters | clock])
+    node.update(namespace=namespace, parameters=[parameters | clock])
 
-    fixed_frame = parameters.get("map_frame") or parameters.get("base_frame") or "base_footprint"
-    rviz = {
-        "package": "rviz2",
-        "executable": "rviz2",
-        "namespace": values["namespace"],
-        "arguments": ["-d", str(config_folder() / "semseg.rviz"), "-f", str(fixed_frame)],
-        "parameters": [clock],
-    }
-    return Plan(node, rviz if _is_true(values, "rviz") else None)
+    rviz = _rviz(parameters, replays=bool(bag)) | {"namespace": namespace, "parameters": [clock]}
+    return Plan(
+        node=node,
+        rviz=rviz if _is_true(values, "rviz") else None,
+        notes=arguments.notes,
+        warnings=arguments.warnings + _ignored(values),
+    )
+
+
+def _parameters(values: Mapping[str, str], namespace: str) -> dict[str, Any]:
+    """The shipped ones, replaced by a file's, replaced by single arguments."""
+    parameters = read_parameters(config_folder() / "semseg.yaml")
+    if "params_file" in values:
+        parameters |= read_parameters(user_path(values["params_file"]), namespace)
+    for name, text in values.items():
+        if name not in OWN_ARGUMENTS:
+            parameters[name] = _value(name, text)
+    if parameters.get("camera"):
+        read_preset(parameters["camera"])  # A wrong name ends the launch at once.
+    # launch_ros cannot pass an empty list.
+    return {name: "[]" if value == [] else value for name, value in parameters.items()}
+
+
+def _value(name: str, text: str) -> Any:
+    """The node converts and checks numbers itself, so only lists and quotes are read here."""
+    if text.startswith(("[", "{", "'", '"')):
+        return parse_yaml(f"value: {text}", Path(f"{name}:={text}"))["value"]
+    return text
 
 
 def _inputs(named: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     """The remappings for these topics, and the parameters that their names imply."""
     if topics.POINTS in named:
         return {topics.POINTS: named[topics.POINTS]}, {"input": "points"}
-    remappings, parameters = dict(named), {}
-    for image, info in topics.INFO_OF.items():
-        base, _, last_word = named[image].rpartition("/")
-        if last_word in _TRANSPORTS:
-            remappings[image] = base
-            parameters[topics.TRANSPORT_PARAMETERS[image]] = last_word
-        folder, slash, _ = remappings[image].rpartition("/")
-        remappings.setdefault(info, f"{folder}{slash}camera_info")
-    if remappings[topics.DEPTH_INFO] == remappings[topics.RGB_INFO]:
+    remappings, parameters = with_infos(named), {}
+    for image in named.keys() & topics.INFO_OF.keys():
+        remappings[image], transport = split_transport(named[image])
+        if transport != "raw":
+            parameters[topics.TRANSPORT_PARAMETERS[image]] = transport
+    if remappings.get(topics.DEPTH_INFO, "") == remappings.get(topics.RGB_INFO):
         del remappings[topics.DEPTH_INFO]
+    if named.keys() >= topics.INFO_OF.keys():
+        parameters["find_camera"] = "false"
     return remappings, parameters
 
 
-def _is_true(values: Mapping[str, str], name: str) -> bool:
-    if values[name].lower() not in ("true", "false", "1", "0"):
-        raise SettingsError(f"{name} is {values[name]!r}: give true or false")
-    return values[name].lower() in ("true", "1")
+def _rviz(parameters: Mapping[str, Any], *, replays: bool) -> dict[str, Any]:
+    # Every robot has a base_link (REP 105), but many have no base_footprint.
+    base_frame = parameters.get("base_frame", "").replace("base_footprint", "base_link")
+    fixed_frame = parameters.get("map_frame") or base_frame or "base_link"
+    tf_namespace = parameters.get("tf_namespace", "auto")
+    if tf_namespace != "auto":
+        prefix = f"/{tf_namespace.strip('/')}".rstrip("/") + "/"
+    else:  # A replay publishes /tf, and a robot in a namespace has its own.
+        prefix = "/" if replays else ""
+    return {
+        "package": "rviz2",
+        "executable": "rviz2",
+        "arguments": ["-d", str(config_folder() / "semseg.rviz"), "-f", str(fixed_frame)],
+        "remappings": [(name, prefix + name[1:]) for name in (topics.TF, topics.TF_STATIC)],
+    }
+
+
+def _ignored(values: Mapping[str, str]) -> list[str]:
+    reasons = {}
+    if "bag" not in values and _is_true(values, "loop"):
+        reasons["loop"] = "there is no bag"
+    if "points" in values:
+        unused = (values.keys() & OPTIONS.values()) - {"points"}
+        reasons |= dict.fromkeys(sorted(unused), "points is given")
+    return [f"The argument {name} is ignored: {reason}" for name, reason in reasons.items()]
+
+
+def _is_true(
+    values: Mapping[str, str], name: str, defaults: Mapping[str, Any] | None = None
+) -> bool:
+    text = values.get(name, str((defaults or {}).get(name, False)))
+    if text.lower() not in ("true", "false", "1", "0"):
+        raise SettingsError(f"{name} is {text!r}: give true or false")
+    return text.lower() in ("true", "1")

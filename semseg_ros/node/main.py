@@ -12,6 +12,7 @@ from rclpy.executors import MultiThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
+from semseg_ros.common.signals import stop_signals
 from semseg_ros.errors import SemsegError
 from semseg_ros.node.node import SemsegNode
 
@@ -25,7 +26,7 @@ def main() -> int:
 
 
 def run(make_node: Callable[[], SemsegNode]) -> int:
-    """Spin a node until Ctrl-C or SIGTERM. Returns the exit status."""
+    """Spin a node until Ctrl-C, SIGTERM or SIGHUP. Returns the exit status."""
     stop, started = Event(), Event()
 
     def on_signal(*_: object) -> None:
@@ -34,7 +35,7 @@ def run(make_node: Callable[[], SemsegNode]) -> int:
         if not started.is_set() and not repeated:
             raise KeyboardInterrupt  # Compiling is too long to wait for.
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stop_signals():
         signal.signal(number, on_signal)
     # rclpy's own handlers would end the context while the worker still publishes.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

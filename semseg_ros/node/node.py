@@ -8,14 +8,15 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
 
-from semseg_ros.errors import SemsegError
+from semseg_ros.node.camera_feed import CameraFeed
+from semseg_ros.node.camera_finder import input_topics
 from semseg_ros.node.map_services import serve_map
 from semseg_ros.node.qos import publishers
-from semseg_ros.node.ros_parameters import declare_settings
-from semseg_ros.node.subscriptions import Subscriptions, input_topics
+from semseg_ros.node.ros_parameters import declare_settings, requested_changes, show_settings
 from semseg_ros.node.worker import Worker
 from semseg_ros.streams.config import topics
-from semseg_ros.streams.config.parameters import CHANGEABLE, MAX_AT_ONCE, StreamSettings
+from semseg_ros.streams.config.ignored import ignored_parameters
+from semseg_ros.streams.config.parameters import MAX_AT_ONCE, StreamSettings
 from semseg_ros.streams.diagnostics import ERROR, Diagnostics
 from semseg_ros.streams.inputs import MessagePair
 from semseg_ros.streams.model_choice import check_class_names, frames_at_once, load_segmenter
@@ -44,12 +45,20 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         self._processor = StreamProcessor(
             settings, load_segmenter(settings), self._diagnostics, names
         )
+        self._report_ignored()
         self._processor.warm_up(self._log_info)
 
         self._output_publishers = publishers(self, topics.outputs(settings))
         status_kind = {DIAGNOSTICS: "diagnostic_msgs/DiagnosticArray"}
         self._status_publisher = publishers(self, status_kind)[DIAGNOSTICS]
-        self._input_subscriptions = Subscriptions(self, settings, self._receive)
+        self.feed = CameraFeed(
+            self,
+            self._processor.inputs,
+            self._diagnostics,
+            receive=self._receive,
+            adopt=self._adopt,
+        )
+        self._newest_pair: MessagePair | None = None
         self._worker: Worker[MessagePair] = Worker(
             [
                 Step(self._decode, in_order=True),
@@ -66,10 +75,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             serve_map(self, self._processor.map, self._output_publishers[topics.MAP], settings)
         self.add_on_set_parameters_callback(self._change_parameters)
         self._announce_model()
-        pictures = [
-            names[name] for name in topics.PICTURES if name in self._input_subscriptions.kinds
-        ]
-        self._log_info(f"Ready for {' and '.join(pictures)}")
+        self._log_info(f"Ready for {self.feed.describe()}")
 
     def start(self) -> None:
         self._worker.start()
@@ -86,11 +92,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         if state != self._diagnostics.facts.get("state", "running"):
             self._log_info(f"Now {state}")
         self._diagnostics.facts["state"] = state
-        self._input_subscriptions.update(
-            self._input_subscriptions.kinds if state == "running" else [topics.TF_STATIC]
-        )
-        for name, text in self._input_subscriptions.silent().items():
-            self._diagnostics.problem(f"{name} silent", text, ERROR)
+        self.feed.tick(running=state == "running")
         if now - self._last_report >= REPORT_PERIOD:
             self._last_report = now
             self._report(state)
@@ -99,6 +101,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
 
     def _receive(self, name: str, content: bytes) -> None:
         for pair in self._processor.inputs.add(name, content):
+            self._newest_pair = pair
             replaced_one = self._worker.offer(pair)
             if replaced_one:
                 self._diagnostics.count("frames dropped")
@@ -106,6 +109,10 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
     def _decode(self, pair: MessagePair) -> StampedFrame | None:
         if not (self.settings.enabled and self._is_needed()):
             return None
+        while self.feed.is_starting(pair):
+            if pair is not self._newest_pair:
+                return None
+            time.sleep(MAX_WAIT)
         deadline = pair.arrival + MAX_WAIT
         while self._processor.inputs.lags(pair) and time.monotonic() < deadline:
             time.sleep(0.002)
@@ -144,8 +151,8 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
         return "running" if now - self._last_needed < IDLE_AFTER else "idle: nobody listens"
 
     def _change_parameters(self, parameters: list[Any]) -> SetParametersResult:
-        changes = {given.name: given.value for given in parameters if given.name in CHANGEABLE}
         try:
+            changes = requested_changes(parameters, self.settings)
             settings = StreamSettings.parse({**self.settings.model_dump(), **changes}, "parameters")
             if "model" not in changes:
                 check_class_names(settings, self._processor.segmenter.classes)
@@ -154,11 +161,24 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
                 segmenter.warm_up(self._log_info)
                 self._processor.segmenter = segmenter
                 self._announce_model()
-        except (SemsegError, OSError) as error:
+                self._log_info(f"Now labelling with {segmenter.name}")
+        except Exception as error:  # No model file, however it is damaged, may end the node.
             self.get_logger().warning(f"Nothing was changed: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         self.settings = self._processor.settings = settings
+        if "model" in changes:
+            self._report_ignored()
         return SetParametersResult(successful=True)
+
+    def _adopt(self, parameters: dict[str, Any]) -> StreamSettings:
+        """Take on the parameters that a camera which was found needs."""
+        self.settings = StreamSettings.parse(self.settings.model_dump() | parameters, "the preset")
+        show_settings(self, self.settings, parameters)
+        return self.settings
+
+    def _report_ignored(self) -> None:
+        for text in ignored_parameters(self.settings, self._processor.segmenter.model, live=True):
+            self.get_logger().warning(text)
 
     def _announce_model(self) -> None:
         self._diagnostics.facts["model"] = self._processor.segmenter.name

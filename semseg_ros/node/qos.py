@@ -1,6 +1,6 @@
 """Message classes, QoS and publishers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -47,6 +47,11 @@ def qos(depth: int, *, reliable: bool = True, latched: bool = False) -> QoSProfi
         reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
         durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
     )
+
+
+def is_reliable(offers: Iterable[Any]) -> bool:
+    """Reliable loses fewer large messages, but only best effort hears every publisher."""
+    return all(offer.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT for offer in offers)
 
 
 def publishers(node: Node, kinds: Mapping[str, str], depth: int = 1) -> dict[str, Any]:

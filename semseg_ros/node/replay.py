@@ -15,7 +15,6 @@ from semseg_ros.messages.cdr import SECOND, header, new, serialize
 from semseg_ros.node.main import run
 from semseg_ros.node.node import SemsegNode
 from semseg_ros.node.qos import publishers
-from semseg_ros.node.subscriptions import input_topics
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.topic_options import add_topic_options, chosen_topics
 
@@ -28,11 +27,15 @@ class ReplayNode(SemsegNode):
     """The bag decides the input's type, which is why the player is no process of its own."""
 
     def __init__(self, reader: BagReader, *, loop: bool) -> None:
-        super().__init__(reader.suggested_parameters(), reader.fixed_parameters())
+        fixed = reader.fixed_parameters() | {"find_camera": False}
+        super().__init__(reader.suggested_parameters(), fixed)
+        # A pause in the bag, or its end, is no fault.
+        self.feed.reports_silence = self.feed.subscriptions.reports_losses = False
+        self._processor.inputs.expect_a_bag(reader.names)
         self._reader, self._loop = reader, loop
         self._stopping = Event()
         self._player = Thread(target=self._play, name="semseg-replay")
-        names, kinds = input_topics(self, self.settings), topics.inputs(self.settings)
+        names, kinds = self.feed.subscriptions.names, topics.inputs(self.settings)
         by_topic = {names[name]: kind for name, kind in kinds.items()}
         made = publishers(self, {**by_topic, CLOCK: "rosgraph_msgs/Clock"}, depth=10)
         self._clock_topic = made[CLOCK]

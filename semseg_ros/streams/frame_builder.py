@@ -1,5 +1,7 @@
 """From a pair to a registered pinhole frame."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from semseg_ros.common.array_types import Array, Float32Array, Float64Array, UInt8Array
@@ -8,17 +10,19 @@ from semseg_ros.frame import Camera, Frame
 from semseg_ros.geometry.organized_cloud import OrganizedCloud
 from semseg_ros.geometry.rectification import Rectifier, rectifier_for
 from semseg_ros.geometry.registration import register_depth
-from semseg_ros.geometry.transforms import LINK_FROM_OPTICAL, SAME_AXES, pose_matrix
+from semseg_ros.geometry.transforms import pose_matrix
 from semseg_ros.messages.cdr import frame_of
-from semseg_ros.messages.images import decode_color, decode_depth
+from semseg_ros.messages.images import decode_color, decode_depth, is_float_depth
 from semseg_ros.messages.point_clouds import decode_points
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
+from semseg_ros.streams.frame_axes import FrameAxes
 from semseg_ros.streams.inputs import FILE_PARAMETERS, Inputs, MessagePair
 
 _SAME_POSE = 1e-3  # m or rad that two cameras may be apart
 _SAME_VIEW = 0.004  # rad that the edges of their views may be apart
+_USUAL_UNIT = StreamSettings.model_fields["depth_unit"].default
 _ALIGN_IN_DRIVER = (
     "or have the driver align them (realsense: align_depth.enable; openni2 and orbbec: "
     "depth_registration; Azure Kinect: the depth_to_rgb topic)"
@@ -28,59 +32,54 @@ _ALIGN_IN_DRIVER = (
 class FrameBuilder:
     """Decodes, undistorts and, where needed, registers."""
 
-    def __init__(self, settings: StreamSettings, inputs: Inputs, diagnostics: Diagnostics) -> None:
-        self._settings, self._inputs, self._diagnostics = settings, inputs, diagnostics
+    def __init__(self, inputs: Inputs, diagnostics: Diagnostics) -> None:
+        self._inputs, self._diagnostics = inputs, diagnostics
+        self._axes = FrameAxes(inputs, diagnostics)
+
+    @property
+    def _settings(self) -> StreamSettings:
+        return self._inputs.settings
 
     def build(self, pair: MessagePair) -> tuple[Frame, Float32Array]:
         """The frame, and the 3x3 matrix from its optical axes to those of its frame id."""
-        height = self._settings.camera_height
+        height, frame_id = self._settings.camera_height, self._inputs.frame_id(pair)
         if self._settings.input == "points":
             cloud = OrganizedCloud(*decode_points(pair.depth), camera_height=height)
-            return cloud, LINK_FROM_OPTICAL if cloud.x_forward else self._axes(pair)
-        axes = self._axes(pair)
+            return cloud, self._axes.of(frame_id, cloud_is_x_forward=cloud.x_forward)
+        axes = self._axes.of(frame_id)
         rgb = decode_color(pair.rgb)
         depth = decode_depth(pair.depth, self._settings.depth_unit)
-        rectifier = self._rectifier(topics.RGB_INFO, topics.RGB, rgb)
+        if self._settings.depth_unit != _USUAL_UNIT and is_float_depth(pair.depth):
+            self._diagnostics.problem("unit", "depth_unit is ignored: float depth is in metres")
+        rectifier = self._rectifier(topics.RGB_INFO, rgb, topics.RGB)
         depth = self._aligned_depth(pair, depth, rgb, rectifier, axes)
         return Frame(rectifier.undistort(rgb), depth, rectifier.camera, camera_height=height), axes
 
-    def _axes(self, pair: MessagePair) -> Float32Array:
-        if self._settings.frame_axes != "auto":
-            return LINK_FROM_OPTICAL if self._settings.frame_axes == "link" else SAME_AXES
-        frame_id = self._inputs.frame_id(pair)
-        fix = "set frame_axes to link or optical, or optical_frame to the camera's optical frame"
-        for base in filter(None, (self._settings.base_frame, "base_link")):
-            try:
-                _, y, z = self._inputs.transforms.lookup(base, frame_id, 0)[2, :3]
-            except StreamError:
-                continue
-            # Up is along -y or -z in an optical frame, unless the camera is on its side.
-            if z < 0.3 or abs(y) > 0.25:
-                return SAME_AXES
-            self._diagnostics.problem(
-                "axes",
-                f"TF shows that the images' frame {frame_id} is an x-forward link, so the points "
-                f"are turned to fit it: {fix}",
-            )
-            return LINK_FROM_OPTICAL
-        if frame_id.endswith("link") and "optical" not in frame_id:
-            self._diagnostics.problem(
-                "axes",
-                f"the images' frame {frame_id} is named like an x-forward link, and without TF "
-                f"it is taken to be optical: {fix}",
-            )
-        return SAME_AXES
-
-    def _rectifier(self, info: str, topic: str, image: Array) -> Rectifier:
-        mode = self._settings.rectified
-        rectified = mode == "on" or (mode == "auto" and is_rectified(self._inputs.names[topic]))
+    def _rectifier(self, info: str, image: Array, *inputs: str) -> Rectifier:
+        """For an image that is rectified if the topic of any of these inputs is named so."""
+        mode, names = self._settings.rectified, self._inputs.names
+        rectified = mode == "on" or (
+            mode == "auto" and any(_is_rectified(names[n]) for n in inputs)
+        )
         try:
             return rectifier_for(self._inputs.calibration(info), image, rectified=rectified)
         except FrameError as error:
             raise StreamError(
-                f"{self._inputs.names[topic]}: {error}, on {self._inputs.names[info]} or in a "
-                f"file named by the parameter {FILE_PARAMETERS[info]}"
+                f"{names[inputs[0]]}: {error}, on {names[info]} or in a file named by the "
+                f"parameter {FILE_PARAMETERS[info]}"
             ) from error
+
+    def _depth_rectifier(self, depth: Float32Array, *, has_own_camera: bool) -> Rectifier:
+        if has_own_camera:
+            return self._rectifier(topics.DEPTH_INFO, depth, topics.DEPTH)
+        # Depth that is aligned to rectified colour is rectified too.
+        aligned = self._rectifier(topics.RGB_INFO, depth, topics.DEPTH, topics.RGB)
+        if topics.DEPTH_INFO in self._inputs.calibrations:
+            # With registration off, depth's CameraInfo may still be that of the unaligned image.
+            with suppress(StreamError):
+                own = self._rectifier(topics.DEPTH_INFO, depth, topics.DEPTH)
+                return own if _same_view(own.camera, depth, aligned.camera, depth) else aligned
+        return aligned
 
     def _aligned_depth(
         self,
@@ -101,18 +100,15 @@ class FrameBuilder:
                 f"colour is {rgb.shape[1]}x{rgb.shape[0]} but depth is {depth.shape[1]}x"
                 f"{depth.shape[0]}: {fix} to register them here, {_ALIGN_IN_DRIVER}"
             )
-        rectifier = (
-            self._rectifier(topics.DEPTH_INFO, topics.DEPTH, depth)
-            if has_own_camera
-            else color_rectifier
-        )
+        rectifier = self._depth_rectifier(depth, has_own_camera=has_own_camera)
         pose = None if mode == "off" else self._depth_pose(pair, axes)
         moved = pose is not None and np.abs(pose - np.eye(4)).max() > _SAME_POSE
         same_view = _same_view(rectifier.camera, depth, color_rectifier.camera, rgb)
         if mode != "on" and same_size and same_view and not moved:
             self._diagnostics.facts["registration"] = "by the driver"
-            return color_rectifier.undistort(depth)
-        if pose is None and not same_view:
+            return rectifier.undistort(depth)
+        is_one_camera = not has_own_camera or frame_of(pair.depth) == frame_of(pair.rgb) != ""
+        if pose is None and not same_view and not is_one_camera:
             self._diagnostics.problem(
                 "registration",
                 "depth has intrinsics of its own, but nothing says where its camera is, so edges "
@@ -149,9 +145,9 @@ class FrameBuilder:
         return pose
 
 
-def is_rectified(topic: str) -> bool:
+def _is_rectified(topic: str) -> bool:
     """Whether a topic is named as image_pipeline names rectified images."""
-    return "rect" in topic.replace("/", "_").split("_")
+    return bool({"rect", "rectified"} & set(topic.replace("/", "_").split("_")))
 
 
 def _same_view(first: Camera, image: Array, second: Camera, second_image: Array) -> bool:

@@ -13,6 +13,8 @@ from semseg_ros.common.array_types import Float32Array
 from semseg_ros.errors import SemsegError
 from semseg_ros.frame import Ground
 from semseg_ros.geometry.floor_fit import MAX_HEIGHT_ERROR, MAX_TILT_ERROR, FloorFit, fit_floor
+from semseg_ros.geometry.ground import estimate_ground
+from semseg_ros.geometry.quarter_turns import turns_to_upright
 from semseg_ros.geometry.transforms import pitch_and_roll, up_from_pitch
 from semseg_ros.messages.cdr import SECOND
 from semseg_ros.segmenter import PreparedFrame
@@ -90,7 +92,10 @@ class GroundTracker:
         if self._corrected_frames and not (fit and _is_close(fit.ground, known)):
             fit = fit_floor(prepared.voxels, known)
         if fit is None:
-            self._report_disagreement(known, prepared.ground)
+            estimate = prepared.ground
+            if turns_to_upright(known.up):  # On its own, the frame takes a wall for the floor.
+                estimate = estimate_ground(prepared.voxels, None, known.height, known.up)
+            self._report_disagreement(known, estimate)
             return expected
 
         self._disagreements = 0

@@ -17,6 +17,8 @@ from semseg_ros.streams.synchronizer import MAX_WAITING, ApproximateTimeSynchron
 from semseg_ros.streams.tf_buffer import TransformBuffer
 
 FILE_PARAMETERS = {topics.RGB_INFO: "calibration", topics.DEPTH_INFO: "depth_calibration"}
+MAX_WAITING_IN_A_BAG = 150  # images, so that one stream may be recorded 5 s after the other
+MAX_OPTICAL_FRAMES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,23 +43,37 @@ class Inputs:
     def __init__(
         self, settings: StreamSettings, names: Mapping[str, str], diagnostics: Diagnostics
     ) -> None:
-        self.names = {name: names.get(name, name) for name in topics.CAMERA}
-        self.transforms = TransformBuffer(settings.tf_tolerance)
-        self._settings = settings
+        self._max_waiting = MAX_WAITING
         self._diagnostics = diagnostics
+        self.use_camera(settings, names)
+        self.forget_transforms()
+
+    def use_camera(self, settings: StreamSettings, names: Mapping[str, str]) -> None:
+        """Start afresh with a camera on these topics."""
+        self.settings = settings
+        self.names = {name: names.get(name, name) for name in topics.CAMERA}
         self._kinds = topics.inputs(settings)
         self._synchronizer: ApproximateTimeSynchronizer[Message] = ApproximateTimeSynchronizer(
-            round(settings.max_skew * SECOND)
+            round(settings.max_skew * SECOND), self._max_waiting
         )
         self._unpaired = 0
         self._infos: dict[str, Message] = {}
         self._refusals: dict[str, str] = {}
         self._last_info: dict[str, tuple[object, ...]] = {}
         self.calibrations: dict[str, Calibration] = {
-            name: read_calibration(user_path(getattr(settings, parameter)))
-            for name, parameter in FILE_PARAMETERS.items()
-            if getattr(settings, parameter)
+            info: read_calibration(user_path(path), self.names[image])
+            for image, info in topics.INFO_OF.items()
+            if (path := getattr(settings, FILE_PARAMETERS[info]))
         }
+
+    def expect_a_bag(self, names: Mapping[str, str]) -> None:
+        """A recorder may store one stream seconds after the other. `names` are the bag's topics."""
+        self._max_waiting = MAX_WAITING_IN_A_BAG
+        self.use_camera(self.settings, names)
+
+    def forget_transforms(self) -> None:
+        self.transforms = TransformBuffer(self.settings.tf_tolerance)
+        self.optical_frames: frozenset[str] = frozenset()  # those in TF that are named so
 
     def add(self, name: str, content: Bytes) -> list[MessagePair]:
         """The pairs that a message of the input `name` completes. Bad ones are reported."""
@@ -70,7 +86,7 @@ class Inputs:
             if name in FILE_PARAMETERS:
                 self._add_info(name, message)
             else:
-                self.transforms.add(message, static=name == topics.TF_STATIC)
+                self._add_transforms(message, static=name == topics.TF_STATIC)
         except SemsegError as error:
             self._diagnostics.problem(name, f"{self.names.get(name, name)}: {error}")
             if name in FILE_PARAMETERS:
@@ -95,7 +111,7 @@ class Inputs:
         """The colour camera's frame; empty if nothing names it."""
         messages = (pair.rgb, self._infos.get(topics.RGB_INFO), pair.depth)
         named = (frame_of(message) for message in messages if message is not None)
-        return self._settings.optical_frame or next(filter(None, named), "")
+        return self.settings.optical_frame or next(filter(None, named), "")
 
     def lags(self, pair: MessagePair) -> bool:
         """Whether the CameraInfo or the TF that belongs to a pair may still be on its way."""
@@ -107,8 +123,29 @@ class Inputs:
             elif known.width and getattr(image, "width", known.width) != known.width:
                 return True  # The image has changed its size.
         frame_id = self.frame_id(pair)
-        targets = filter(None, (self._settings.base_frame, self._settings.map_frame))
+        targets = filter(None, (self.settings.base_frame, self.settings.map_frame))
         return any(self.transforms.lags(target, frame_id, pair.stamp) for target in targets)
+
+    def has_transforms(self, pair: MessagePair) -> bool:
+        """Whether TF knows all that will be asked of it for a pair."""
+        settings, frame_id = self.settings, self.frame_id(pair)
+
+        def reaches(target: str) -> bool:
+            try:
+                return (
+                    not target or self.transforms.lookup(target, frame_id, pair.stamp) is not None
+                )
+            except StreamError:
+                return False
+
+        has_base = reaches(settings.base_frame) or reaches("base_link")
+        return has_base and reaches(settings.map_frame) and reaches(frame_of(pair.depth))
+
+    def _add_transforms(self, message: Message, *, static: bool) -> None:
+        children = {stamped.child_frame_id.lstrip("/") for stamped in message.transforms}
+        if len(self.optical_frames) < MAX_OPTICAL_FRAMES:
+            self.optical_frames |= {name for name in children if "optical" in name.lower()}
+        self.transforms.add(message, static=static)
 
     def _add_picture(self, name: str, message: Message) -> list[MessagePair]:
         self._diagnostics.count(f"{name} received")
@@ -118,7 +155,7 @@ class Inputs:
         pairs = self._synchronizer.add(stream, stamp_of(message), message)
         self._unpaired = 0 if pairs else self._unpaired + 1
         skew = self._synchronizer.skew() / SECOND
-        if self._unpaired > MAX_WAITING and skew > self._settings.max_skew:
+        if self._unpaired > self._max_waiting and skew > self.settings.max_skew:
             raise StreamError(
                 f"no pairs, as the newest colour and depth stamps are {skew:.2f} s apart: check "
                 "that both arrive and share a clock, or raise max_skew"

@@ -14,7 +14,9 @@ from semseg_ros.geometry.self_filter import without_box
 from semseg_ros.messages.cdr import SECOND, header, serialize
 from semseg_ros.messages.detections import label_info
 from semseg_ros.segmenter import PreparedFrame, Segmenter
+from semseg_ros.streams.base_link import BaseLinkHeight, above_base_link
 from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.depth_unit_check import DepthUnitCheck
 from semseg_ros.streams.diagnostics import ERROR, Diagnostics
 from semseg_ros.streams.frame_builder import FrameBuilder
 from semseg_ros.streams.ground_tracker import GroundTracker, known_ground
@@ -43,6 +45,7 @@ class StampedFrame:
     camera_fault: str  # why the camera is blind or frozen; empty if it is sound
     known_ground: Ground | None  # from TF or the parameters
     why_no_tf_ground: str
+    above_base_link: Ground | None  # in place of `known_ground`, but for the height
     pose: Float64Array | None  # 4x4, from the optical frame to the map's
     why_no_pose: str
 
@@ -83,7 +86,9 @@ class StreamProcessor:
         ]
         self.settings = settings
         self._diagnostics = diagnostics
-        self._frame_builder = FrameBuilder(settings, self.inputs, diagnostics)
+        self._frame_builder = FrameBuilder(self.inputs, diagnostics)
+        self._depth_unit_check = DepthUnitCheck(diagnostics)
+        self._base_link_height = BaseLinkHeight(settings.base_height)
         self._ground_tracker = self._new_ground_tracker()
         self._watchdog = Watchdog()
         self._last_stamp = 0
@@ -106,9 +111,8 @@ class StreamProcessor:
             self._diagnostics.problem("frame id", "the images have no frame id: set optical_frame")
         time_jumped_back = 0 < stamp < self._last_stamp - TIME_JUMP
         self._last_stamp = stamp or self._last_stamp
-        ground, why_no_tf_ground = known_ground(
-            self.settings, self.inputs.transforms, frame_id, axes, stamp
-        )
+        lookup = (self.settings, self.inputs.transforms, frame_id, axes, stamp)
+        ground, why_no_tf_ground = known_ground(*lookup)
         pose, why_no_pose = self._pose_in_map(frame_id, axes, stamp)
         camera_fault = self._check_camera(frame, frame_id, axes, stamp)
         if camera_fault:
@@ -125,6 +129,7 @@ class StreamProcessor:
             camera_fault=camera_fault,
             known_ground=ground,
             why_no_tf_ground=why_no_tf_ground,
+            above_base_link=None if ground else above_base_link(*lookup),
             pose=pose,
             why_no_pose=why_no_pose,
         )
@@ -139,8 +144,12 @@ class StreamProcessor:
         # Without stamps, frames count as a camera's, so that a bag gives one result at any speed.
         self._tracked_frames += 1
         stamp = stamped.stamp or self._tracked_frames * USUAL_PERIOD
+        known = stamped.known_ground
+        if stamped.above_base_link:
+            known = self._base_link_height.ground(stamped.above_base_link, prepared)
+            prepared = prepared if known else replace(prepared, ground=stamped.above_base_link)
         try:
-            ground = self._ground_tracker.choose(stamped.known_ground, prepared, stamp)
+            ground = self._ground_tracker.choose(known, prepared, stamp)
         except SemsegError as error:
             self._refuse(error)
             return None
@@ -174,6 +183,7 @@ class StreamProcessor:
         self._diagnostics.facts["ground source"] = ground.source
         self._diagnostics.facts["ground"] = _ground_origin(stamped)
         self._diagnostics.facts["camera height (m)"] = f"{ground.height:.2f}"
+        self._depth_unit_check.see(outputs.result.frame, ground)
         if stamped.time_jumped_back:
             self._diagnostics.count("time jumps")
         if self.map is not None:
@@ -256,6 +266,8 @@ class StreamProcessor:
 
 
 def _ground_origin(stamped: StampedFrame) -> str:
+    if stamped.above_base_link:
+        return "taken from TF's base_link for its tilt, and from the floor for its height"
     if stamped.known_ground is None:
         return f"estimated from the images ({stamped.why_no_tf_ground})"
     if stamped.known_ground.source == "given":

@@ -10,8 +10,8 @@ MAX_WAITING = 15  # items a stream: half a second at 30 Hz
 
 
 class _Stream(Generic[Item]):
-    def __init__(self) -> None:
-        self.waiting: deque[tuple[int, Item]] = deque(maxlen=MAX_WAITING)
+    def __init__(self, max_waiting: int) -> None:
+        self.waiting: deque[tuple[int, Item]] = deque(maxlen=max_waiting)
         self.stamps: deque[int] = deque(maxlen=8)
 
     def add(self, stamp: int, item: Item) -> None:
@@ -33,9 +33,12 @@ class ApproximateTimeSynchronizer(Generic[Item]):
     frame. A stream whose stamps go back starts afresh. A stamp of 0 means: pair by arrival.
     """
 
-    def __init__(self, max_skew: int) -> None:
+    def __init__(self, max_skew: int, max_waiting: int = MAX_WAITING) -> None:
         self._max_skew = max_skew
-        self._streams: tuple[_Stream[Item], _Stream[Item]] = (_Stream(), _Stream())
+        self._streams: tuple[_Stream[Item], _Stream[Item]] = (
+            _Stream(max_waiting),
+            _Stream(max_waiting),
+        )
 
     def add(self, index: int, stamp: int, item: Item) -> list[tuple[Item, Item]]:
         """The pairs that this item of the stream `index` completes, oldest first."""

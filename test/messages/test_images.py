@@ -161,7 +161,7 @@ def test_a_compressed_image_that_claims_a_huge_size_is_refused():
         (decode_color, image(WALL, "16UC1"), "16UC1.*rgb8"),
         (decode_color, compressed(WALL, "png"), "swapped"),
         (decode_depth, compressed(RGB[..., 0], "16UC1; jpeg compressed", "JPEG"), "8 bits"),
-        (decode_depth, compressed(WALL, "16UC1; compressedDepth rvl"), "RVL.*png"),
+        (decode_depth, compressed(WALL, "16UC1; compressedDepth rvl"), "megapixels|RVL.*damaged"),
         (decode_depth, image(WALL.astype(np.float32), "32FC1"), "2000 m.*millimetres"),
         (decode_depth, image(WALL // 1000, "16UC1"), "2 mm.*metres"),
         (decode_points, colored_cloud(np.ones((1, 8, 3)), RGB[:1]), "not organised"),

@@ -281,7 +281,8 @@ def test_a_frame_named_like_a_link_is_reported_when_tf_cannot_tell(view):
 def test_an_organised_cloud_comes_back_with_its_own_points(view, axes):
     noise = np.random.default_rng(0).normal(0, 0.001, (240, 320, 3))
     points = ((view.frame.points() + noise) @ axes.T).astype(np.float32)
-    cloud = cloud_of(Stream(input="points"), {POINTS: colored_cloud(points, view.frame.rgb)})
+    message = colored_cloud(points, view.frame.rgb, frame_id="camera")
+    cloud = cloud_of(Stream(input="points"), {POINTS: message})
     assert np.array_equal(positions(cloud), points[::2, ::2], equal_nan=True)
     from_images = cloud_of(Stream(), camera_messages(view.frame))
     assert np.mean(cloud["label"] == from_images["label"]) > 0.75

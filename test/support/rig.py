@@ -81,7 +81,7 @@ class Rig:
 
     def publisher(self, topic, kind):
         if topic not in self._publishers:
-            latched = topic == topics.TF_STATIC
+            latched = topic.endswith(topics.TF_STATIC)
             profile = qos(5, reliable=self.reliable or latched, latched=latched)
             self._publishers[topic] = self.node.create_publisher(
                 message_class(kind), topic, profile

@@ -4,10 +4,11 @@
 # Usage: ubuntu_install.sh 22.04|24.04 PYTHON
 set -euo pipefail
 
+# 24.04 has matplotlib 3.6.3, of which PyPI has no wheel for its Python.
 case $1 in
 22.04) system=(numpy==1.21.5 scipy==1.8.0 pillow==9.0.1 matplotlib==3.5.1 coverage==6.2
     setuptools==59.6.0 packaging==21.3 pyparsing==2.4.7 pytest==6.2.5 pytest-cov==3.0.0) ;;
-24.04) system=(numpy==1.26.4 scipy==1.11.4 pillow==10.2.0 matplotlib==3.6.3 coverage==7.4.4
+24.04) system=(numpy==1.26.4 scipy==1.11.4 pillow==10.2.0 matplotlib==3.7.3 coverage==7.4.4
     setuptools==68.1.2 packaging==24.0 pyparsing==3.1.1 pytest==7.4.4 pytest-cov==4.1.0) ;;
 *) echo "give 22.04 or 24.04, then the Python of that release" >&2 && exit 2 ;;
 esac
@@ -19,7 +20,8 @@ unset PYTHONPATH
 export PYTHONUSERBASE=$scratch/system PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 "$python" -m pip install --user --ignore-installed --no-compile --no-warn-script-location \
-    "${system[@]}" pyyaml empy==3.3.4 colcon-core colcon-ros colcon-bash colcon-python-setup-py
+    "${system[@]}" pyyaml empy==3.3.4 colcon-core colcon-ros colcon-bash colcon-python-setup-py \
+    colcon-package-selection colcon-recursive-crawl colcon-metadata
 mkdir -p "$scratch/ws/src/semseg_ros"
 git -C "$repository" archive HEAD | tar -x -C "$scratch/ws/src/semseg_ros"
 

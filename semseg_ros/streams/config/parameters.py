@@ -28,6 +28,7 @@ FrameId = Annotated[
     str,
     BeforeValidator(lambda name: str(name).strip().lstrip("/") if name is not None else ""),
 ]
+PresetName = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 TopicWord = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 
@@ -43,12 +44,16 @@ class StreamSettings(Settings):
     enabled: bool = Field(True, description="False lets go of the camera and labels nothing")
     max_rate: float = Field(0.0, ge=0, le=1000, description="Frames a second at most; 0 for all")
 
+    camera: PresetName = Field("", description="A preset from cameras.yaml; '' for any camera")
+    find_camera: bool = Field(True, description="Look for the camera if its topics are not there")
     input: Literal["images", "points"] = Field(
         "images", description="`images`, or `points` for an organised, coloured PointCloud2"
     )
-    rgb_transport: Literal["raw", "compressed"] = Field("raw", description="raw or compressed")
-    depth_transport: Literal["raw", "compressed", "compressedDepth"] = Field(
-        "raw", description="raw, compressed or compressedDepth"
+    rgb_transport: Literal["raw", "compressed", "zstd"] = Field(
+        "raw", description="raw, compressed or zstd"
+    )
+    depth_transport: Literal["raw", "compressed", "compressedDepth", "zstd"] = Field(
+        "raw", description="raw, compressed, compressedDepth or zstd"
     )
     depth_unit: float = Field(0.001, ge=1e-6, le=0.1, description="Metres a step of 16-bit depth")
     max_skew: float = Field(
@@ -77,6 +82,11 @@ class StreamSettings(Settings):
         "base_footprint", description="TF frame with z up that gives the ground pose; '' for none"
     )
     base_height: float = Field(0.0, ge=-5, le=5, description="Metres from the floor to base_frame")
+    tf_namespace: str = Field(
+        "auto",
+        pattern=r"^/?([A-Za-z]\w*/?)*$",
+        description="Namespace of tf and tf_static; auto for the camera's, if it has them",
+    )
     tf_tolerance: float = Field(
         0.25, ge=0, le=10, description="Seconds that a transform may be older or newer than a frame"
     )
@@ -176,13 +186,6 @@ class StreamSettings(Settings):
         if self.load_map and not self.map_frame:
             raise ValueError("load_map is set: set map_frame to that map's frame")
         return self
-
-
-def resolve_settings(
-    *, suggested: Mapping[str, Any], given: Mapping[str, Any], fixed: Mapping[str, Any]
-) -> StreamSettings:
-    """What the user has `given` replaces what a bag suggests, but not what its topics dictate."""
-    return StreamSettings.parse(expand_dotted_names({**suggested, **given, **fixed}), "parameters")
 
 
 def expand_dotted_names(parameters: Mapping[str, Any]) -> dict[str, Any]:

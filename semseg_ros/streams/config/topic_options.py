@@ -1,6 +1,7 @@
 """The options that name a camera's topics, in `semseg bag`, a replay and a launch."""
 
 import argparse
+from collections.abc import Mapping
 
 from semseg_ros.streams.config import topics
 
@@ -11,6 +12,25 @@ OPTIONS = {
     topics.DEPTH_INFO: "depth_camera_info",
     topics.POINTS: "points",
 }
+TRANSPORTS = ("compressed", "compressedDepth", "zstd")
+
+
+def split_transport(topic: str) -> tuple[str, str]:
+    """An image's own topic, and the transport that `topic` carries it in."""
+    base, _, last_word = topic.rpartition("/")
+    return (base, last_word) if last_word in TRANSPORTS else (topic, "raw")
+
+
+def info_beside(image: str) -> str:
+    """The CameraInfo topic that image_transport pairs with an image's topic."""
+    namespace, slash, _ = split_transport(image)[0].rpartition("/")
+    return f"{namespace}{slash}camera_info"
+
+
+def with_infos(named: Mapping[str, str]) -> dict[str, str]:
+    """These topics, and the CameraInfo beside each image whose own is not named."""
+    beside = {info: info_beside(named[n]) for n, info in topics.INFO_OF.items() if n in named}
+    return {**beside, **named}
 
 
 def flag(name: str) -> str:

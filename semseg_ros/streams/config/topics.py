@@ -37,7 +37,7 @@ def inputs(settings: StreamSettings) -> dict[str, str]:
         kinds[name] = COMPRESSED_IMAGE if suffix(name, settings) else IMAGE
     if not settings.calibration:
         kinds[RGB_INFO] = INFO
-    if not settings.depth_calibration and settings.registration != "off":
+    if not settings.depth_calibration:
         kinds[DEPTH_INFO] = INFO
     return kinds
 

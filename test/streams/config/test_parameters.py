@@ -7,6 +7,7 @@ from support.install import REPOSITORY
 from semseg_ros import SemsegError
 from semseg_ros.common.resources import config_folder
 from semseg_ros.streams.config.parameters import StreamSettings, expand_dotted_names
+from semseg_ros.streams.config.precedence import resolve_settings
 from semseg_ros.streams.config.presets import read_parameters, read_preset
 
 
@@ -46,7 +47,11 @@ def test_the_shipped_parameter_file_holds_the_defaults():
 
 
 @pytest.mark.parametrize(
-    "camera", ["xtion", "kinect", "kinect2", "azure_kinect", "RealSense", "orbbec", "gazebo"]
+    "camera",
+    [
+        *("xtion", "kinect", "kinect2", "azure_kinect", "RealSense", "orbbec", "gazebo"),
+        *("oakd", "zed", "turtlebot4", "stretch"),
+    ],
 )
 def test_every_preset_is_valid(camera):
     preset = read_preset(camera)
@@ -78,6 +83,21 @@ def test_a_file_that_sets_nothing_is_refused(tmp_path, text, reason):
     (tmp_path / "p.yaml").write_text(text)
     with pytest.raises(SemsegError, match=reason):
         read_parameters(tmp_path / "p.yaml")
+
+
+def test_a_file_for_several_robots_gives_each_its_own(tmp_path):
+    sections = (f"/robot{n}/semseg:\n  ros__parameters: {{stride: {n}}}" for n in (1, 2))
+    (tmp_path / "p.yaml").write_text("\n".join(sections))
+    assert read_parameters(tmp_path / "p.yaml", "/robot1") == {"stride": 1}
+    with pytest.raises(SemsegError, match=r"robot1.*robot2"):
+        read_parameters(tmp_path / "p.yaml")
+
+
+def test_what_is_given_replaces_the_preset():
+    given = {"camera": "Kinect", "optical_frame": "eye", "free_classes": "[]"}
+    settings = resolve_settings(suggested={"camera": "zed"}, given=given, fixed={})
+    assert (settings.optical_frame, settings.registration) == ("eye", "on")
+    assert settings.free_classes == []
 
 
 def test_the_manual_lists_every_parameter():

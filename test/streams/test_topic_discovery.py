@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from support.drivers import DRIVERS
 from support.messages import colored_cloud, compressed, image
 
 from semseg_ros import SemsegError
-from semseg_ros.bag.topic_discovery import find_topics
 from semseg_ros.messages.cdr import new
+from semseg_ros.streams.config.presets import matching_preset
+from semseg_ros.streams.topic_discovery import find_topics
 
 PIXELS = np.zeros((2, 2, 3), np.uint8)
 COLOR, GREY, DEPTH = (image(PIXELS, encoding) for encoding in ("bgr8", "mono8", "16UC1"))
@@ -53,7 +55,7 @@ def test_two_cameras_are_listed_and_naming_one_image_settles_it():
         for side in ("left", "right")
         for name, m in (("rgb", COLOR), ("depth", DEPTH))
     }
-    with pytest.raises(SemsegError, match=r"several rgb topics, /left/rgb, /right/rgb: .* --rgb"):
+    with pytest.raises(SemsegError, match=r"several cameras .*/left/rgb.*/right/rgb.* --rgb"):
         find(bag)
     assert find(bag, rgb="right/rgb") == ["/right/rgb", "/right/depth"]
 
@@ -68,3 +70,38 @@ def test_a_missing_topic_is_reported_with_those_that_exist():
         find({"/rgb": COLOR})
     with pytest.raises(SemsegError, match=r"no rgb topic /typo: choose from \['/rgb'\]"):
         find({"/rgb": COLOR}, rgb="/typo")
+
+
+@pytest.mark.parametrize("name", DRIVERS)
+def test_a_drivers_topics_lead_to_its_preset_even_beside_a_webcam(name):
+    bag = DRIVERS[name][0]() | {"/usb_cam/image_raw": COLOR}
+    kinds = {topic: message.__msgtype__ for topic, message in bag.items()}
+    found = find_topics(kinds, bag.get, {})
+    assert matching_preset(found) == ("" if name == "gazebo" else name)
+    assert found["rgb/camera_info"].rpartition("/")[0] == found["rgb/image_raw"].rpartition("/")[0]
+
+
+@pytest.mark.parametrize(
+    ("colors", "depths"),
+    [
+        (
+            [
+                f"/kinect2/{size}/image_color{end}"
+                for size in ("qhd", "hd")
+                for end in ("_rect", "")
+            ],
+            [f"/kinect2/{size}/image_depth_rect" for size in ("qhd", "hd", "sd")],
+        ),
+        (["/oak/rgb/image_raw", "/oak/rgb/image_rect"], ["/oak/stereo/image_raw"]),
+        (["/oakd/rgb/preview/image_raw"], ["/oakd/stereo/image_raw"]),
+        (
+            [f"/zed/n/{name}/image_rect_color" for name in ("rgb", "left", "right", "stereo")],
+            ["/zed/n/depth/depth_registered"],
+        ),
+    ],
+)
+def test_one_cameras_many_streams_are_one_choice(colors, depths):
+    assert find(dict.fromkeys(colors, COLOR) | dict.fromkeys(depths, DEPTH)) == [
+        colors[0],
+        depths[0],
+    ]
