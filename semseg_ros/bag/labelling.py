@@ -1,5 +1,6 @@
 """Labelling every frame of a bag into a new one."""
 
+import math
 from collections import deque
 from collections.abc import Collection, Generator, Iterator
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from semseg_ros.messages.cdr import SECOND
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.inputs import Inputs, MessagePair
+from semseg_ros.streams.map_outputs import MapOutputs
+from semseg_ros.streams.map_server import MapServer
 from semseg_ros.streams.model_choice import frames_at_once
 from semseg_ros.streams.ordered_pool import OrderedPool, Step
 from semseg_ros.streams.processor import Labelled, StreamProcessor
@@ -40,6 +43,7 @@ class BagLabeller:
         settings: StreamSettings,
         writer: BagWriter,
         wanted: Collection[str],
+        map_server: MapServer | None = None,
     ) -> None:
         self._processor = processor
         self._settings = settings
@@ -47,10 +51,12 @@ class BagLabeller:
         self._wanted = wanted
         self._per_frame = [
             topic
-            for topic in topics.outputs(settings)
+            for topic in topics.frame_outputs(settings)
             if topic in wanted and topic not in topics.LATCHED
         ]
-        self._time = self._map_due = 0
+        self._map_server = map_server
+        self._map_outputs = MapOutputs(map_server, settings) if map_server else None
+        self._time = 0
 
     def label(self, reader: BagReader) -> Generator[None, None, None]:
         """Yields as it takes up each frame. Closing it early still writes all of those."""
@@ -71,11 +77,10 @@ class BagLabeller:
             pool.close()
             for finished in pool.results():
                 self._write(*finished)
-            self._write_map()
+            self._write_map(math.inf)
 
     def _pack(self, labelled: Labelled) -> _Packed:
-        # The objects may be the map's, which must take the frames in order first.
-        ready = filter(labelled.outputs.has, set(self._per_frame) - {topics.OBJECTS})
+        ready = filter(labelled.outputs.has, self._per_frame)
         return _Packed(labelled, {topic: labelled.outputs.pack(topic) for topic in ready})
 
     def _write(self, entry: _Entry, packed: _Packed | None) -> None:
@@ -84,25 +89,27 @@ class BagLabeller:
             self._writer.write(time, [(name, content)])
         if packed:
             self._write_frame(packed)
-        if self._time >= self._map_due:
-            self._write_map()
-            self._map_due = self._time + round(SECOND / self._settings.map_rate)
+            self._fuse(packed.labelled)
 
     def _write_frame(self, packed: _Packed) -> None:
         outputs, writer = self._processor.record(packed.labelled), self._writer
-        messages = [
-            (topic, packed.messages.get(topic) or outputs.pack(topic))
-            for topic in filter(outputs.has, self._per_frame)
-        ]
+        messages = list(packed.messages.items())
         if not writer.frames and topics.LABEL_INFO in self._wanted:
             messages.insert(0, (topics.LABEL_INFO, self._processor.label_info(outputs.stamp)))
         if writer.write(self._time, messages):
             writer.frames += 1
 
-    def _write_map(self) -> None:
-        server = self._processor.map
-        if server is not None and server.changed and topics.MAP in self._wanted:
-            self._writer.write(self._time, [(topics.MAP, server.pack())])
+    def _fuse(self, labelled: Labelled) -> None:
+        if self._map_server is None:
+            return
+        if update := self._processor.map_update(labelled):
+            self._map_server.add(update)
+        self._map_server.save_if_due()
+        self._write_map(self._time / SECOND)
+
+    def _write_map(self, now: float) -> None:
+        if self._map_outputs and (due := self._map_outputs.due(self._wanted, now)):
+            self._writer.write(self._time, list(due.items()))
 
 
 def _entries(reader: BagReader, inputs: Inputs) -> Iterator[_Entry]:

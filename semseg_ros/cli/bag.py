@@ -41,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.common.progress import Progress
     from semseg_ros.streams.config.ignored import ignored_parameters
     from semseg_ros.streams.diagnostics import Diagnostics
+    from semseg_ros.streams.map_server import LocalReporter, MapServer
     from semseg_ros.streams.model_choice import load_segmenter
     from semseg_ros.streams.processor import StreamProcessor
 
@@ -58,12 +59,16 @@ def run(arguments: argparse.Namespace) -> None:
         for text in ignored_parameters(settings, segmenter.model, live=False):
             print(f"warning: {text}", file=sys.stderr)
         processor = StreamProcessor(settings, segmenter, diagnostics, reader.names)
+        server = None
+        if settings.map_frame:
+            report = LocalReporter(diagnostics, _say)
+            server = MapServer(settings, segmenter.classes, segmenter.colors, report, arguments.map)
         kinds = {**kinds, **topics.inputs(settings)}
         with _stop_requests() as stop:
             bag = None
             try:
                 with new_bag(arguments.output, kinds, arguments.storage) as bag:
-                    frames = BagLabeller(processor, settings, bag, wanted).label(reader)
+                    frames = BagLabeller(processor, settings, bag, wanted, server).label(reader)
                     with closing(frames), Progress("labelling", reader.frames) as progress:
                         for _ in frames:
                             progress.step(None)
@@ -77,8 +82,8 @@ def run(arguments: argparse.Namespace) -> None:
                             bag.frames, diagnostics.counts, diagnostics.facts, arguments.output
                         )
                     )
-                if bag and bag.frames and arguments.map and processor.map is not None:
-                    _say(f"Saved {processor.map.save(arguments.map)} voxels to {arguments.map}")
+                if server is not None:
+                    server.save_all()
     if bag.is_full:
         kept = (
             f"It is a valid bag of the first {bag.frames} frames"
@@ -91,6 +96,9 @@ def run(arguments: argparse.Namespace) -> None:
     if not bag.frames:
         reason = diagnostics.last_problem or "no colour and depth stamps are within max_skew"
         raise StreamError(f"no frame of {arguments.bag} could be labelled: {reason}")
+    if arguments.map and server is not None and not (server.frames_fused and len(server.map)):
+        reason = diagnostics.last_problem or "no point lies within max_range"
+        raise StreamError(f"{arguments.map} was not written: {reason}")
 
 
 def _check_paths(arguments: argparse.Namespace, settings: StreamSettings) -> None:
@@ -101,7 +109,12 @@ def _check_paths(arguments: argparse.Namespace, settings: StreamSettings) -> Non
 
     if arguments.map and not settings.map_frame:
         raise SettingsError("--map needs a fixed frame: add -p map_frame:=odom, or another")
-    named = (settings.calibration, settings.depth_calibration, settings.load_map, settings.backbone)
+    # A map may be continued in its own file.
+    is_continued = (
+        arguments.map and arguments.map.resolve() == user_path(settings.load_map).resolve()
+    )
+    first_map = "" if is_continued else settings.load_map
+    named = (settings.calibration, settings.depth_calibration, first_map, settings.backbone)
     inputs = [arguments.bag, arguments.bag.parent / METADATA, arguments.params_file]
     inputs += [find_model(settings.model), *(user_path(name) for name in named if name)]
     output, suffix = arguments.output, ".mcap" if arguments.storage == "mcap" else ".db3"

@@ -35,7 +35,7 @@ def markers(
 ) -> bytes:
     """The serialised array, one namespace a class. `axes` takes the optical frame to `header`'s."""
     # Cubes are laid out on level axes, so that they stand upright however the camera tilts.
-    to_level, objects = result.ground.rotation(), result.objects()
+    to_level, objects = result.ground.rotation(), result.objects(max_range)
     level_pose = pose((0, 0, 0), quaternion(axes @ to_level.T))
     points, labels = decimate(result, fitting_stride(result.labels.shape, SAMPLES), max_range)
     labelled = labels != UNLABELLED
@@ -58,6 +58,23 @@ def markers(
             drawn.append(
                 _marker(style, BOXES_ID, _LINE_LIST, LINE_WIDTH, level_pose, points=SOME_POINTS)
             )
+    return serialize_with_points(new("visualization_msgs/MarkerArray", markers=drawn), point_lists)
+
+
+def object_markers(header: Message, objects: Sequence[SceneObject], colors: UInt8Array) -> bytes:
+    """The serialised array of a box and a name for each object, one namespace a class."""
+    drawn = [new("visualization_msgs/Marker", header=header, action=_DELETE_ALL)]
+    point_lists, origin = [], pose((0, 0, 0))
+    for label in sorted({found.label for found in objects}):
+        of_class = [found for found in objects if found.label == label]
+        style = {"header": header, "ns": of_class[0].name, "color": _color(colors[label])}
+        point_lists.append(_box_edges(of_class))
+        # The objects' ids begin at 1.
+        drawn.append(_marker(style, 0, _LINE_LIST, LINE_WIDTH, origin, points=SOME_POINTS))
+        white = style | {"color": _WHITE}
+        for found in of_class:
+            above = pose(found.center + (found.size[2] / 2 + TEXT_HEIGHT) * found.rotation[:, 2])
+            drawn.append(_marker(white, found.id, _TEXT, TEXT_HEIGHT, above, text=found.name))
     return serialize_with_points(new("visualization_msgs/MarkerArray", markers=drawn), point_lists)
 
 

@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from semseg_ros.node.camera_feed import CameraFeed
 from semseg_ros.node.camera_finder import input_topics
-from semseg_ros.node.map_services import serve_map
+from semseg_ros.node.map_services import MapServices
 from semseg_ros.node.qos import publishers
 from semseg_ros.node.ros_parameters import declare_settings, requested_changes, show_settings
 from semseg_ros.node.worker import Worker
@@ -46,9 +46,18 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             settings, load_segmenter(settings), self._diagnostics, names
         )
         self._report_ignored()
-        self._processor.warm_up(self._log_info)
+        self._map = None
+        if settings.map_frame:
+            self._map = MapServices(self, settings, self._processor.segmenter, self._diagnostics)
+        try:
+            self._processor.warm_up(self._log_info)
+            if self._map is not None:
+                self._map.offer(self._processor.inputs.transforms)
+        except BaseException:
+            self._close_map()
+            raise
 
-        self._output_publishers = publishers(self, topics.outputs(settings))
+        self._output_publishers = publishers(self, topics.frame_outputs(settings))
         status_kind = {DIAGNOSTICS: "diagnostic_msgs/DiagnosticArray"}
         self._status_publisher = publishers(self, status_kind)[DIAGNOSTICS]
         self.feed = CameraFeed(
@@ -71,8 +80,6 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             on_error=self._report_bug,
         )
         self._last_needed = self._last_report = time.monotonic()
-        if self._processor.map is not None:
-            serve_map(self, self._processor.map, self._output_publishers[topics.MAP], settings)
         self.add_on_set_parameters_callback(self._change_parameters)
         self._announce_model()
         self._log_info(f"Ready for {self.feed.describe()}")
@@ -82,6 +89,11 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
 
     def stop(self) -> None:
         self._worker.stop()
+        self._close_map()
+
+    def _close_map(self) -> None:
+        if self._map is not None:
+            self._map.close()
 
     def tick(self) -> None:
         """Follow the ROS graph and report. It runs on the wall clock, between spins."""
@@ -93,6 +105,8 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             self._log_info(f"Now {state}")
         self._diagnostics.facts["state"] = state
         self.feed.tick(running=state == "running")
+        if self._map is not None:
+            self._map.tick()
         if now - self._last_report >= REPORT_PERIOD:
             self._last_report = now
             self._report(state)
@@ -125,6 +139,8 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
             if outputs.has(topic):
                 self._output_publishers[topic].publish(outputs.pack(topic))
         end = time.monotonic()
+        if self._map is not None and (update := self._processor.map_update(labelled)):
+            self._map.add(update)
         self._diagnostics.time({"publish": end - start, "latency": end - labelled.stamped.arrival})
         if self._diagnostics.counts["frames labelled"] == 1:
             height, width = outputs.result.labels.shape
@@ -143,7 +159,7 @@ class SemsegNode(Node):  # type: ignore[misc,unused-ignore]
     def _is_needed(self) -> bool:
         # The first frame is labelled for nobody, so that a wrong set-up shows at once.
         untried = not self._diagnostics.counts["frames labelled"]
-        return untried or self._processor.map is not None or bool(self._listened_topics())
+        return untried or self._map is not None or bool(self._listened_topics())
 
     def _state(self, now: float) -> str:
         if not self.settings.enabled:

@@ -1,6 +1,6 @@
 """Message classes, QoS and publishers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -54,13 +54,15 @@ def is_reliable(offers: Iterable[Any]) -> bool:
     return all(offer.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT for offer in offers)
 
 
-def publishers(node: Node, kinds: Mapping[str, str], depth: int = 1) -> dict[str, Any]:
+def publishers(
+    node: Node, kinds: Mapping[str, str], depth: int = 1, latched: Collection[str] = topics.LATCHED
+) -> dict[str, Any]:
     """A reliable publisher for each topic whose messages are installed."""
     return {
         topic: node.create_publisher(
             message_class(kind),
             topic,
-            qos(depth, latched=topic in topics.LATCHED),
+            qos(depth, latched=topic in latched),
             event_callbacks=_QUIET_PUBLISHER,
         )
         for topic, kind in installed(node, kinds).items()

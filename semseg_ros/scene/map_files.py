@@ -1,16 +1,19 @@
 """Map files: NumPy arrays in a zip archive, with no pickle."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from semseg_ros.common.array_types import Array
-from semseg_ros.common.files import atomic_write
+from semseg_ros.common.files import atomic_write, user_path
 from semseg_ros.errors import FileError, SettingsError
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.io.npz import read_arrays
 from semseg_ros.scene.map.map_frame import MAX_COORDINATE
 from semseg_ros.scene.map.semantic_map import (
+    LARGEST_MEGABYTES,
     MAX_MEGABYTES,
     MAX_RANGE,
     MapContents,
@@ -19,8 +22,11 @@ from semseg_ros.scene.map.semantic_map import (
 from semseg_ros.scene.map.tracks import MAX_TRACKS, Track
 from semseg_ros.scene.map.voxel_pool import BLOCK_SIDE, VoxelContents
 
+MapArrays = dict[str, Array]
+
 VERSION = 1
 _MAX_OBJECT_CELLS = 4e9  # In the bounds of all objects, which loading walks through.
+_MEMORY_PER_FILE_BYTE = 3  # At most.
 _MAX_ID = 2**30  # Leaves room in an int32 for the objects to come.
 _MIN_VOXEL_SIZE = 0.001  # m. It only guards a division; the map checks the size itself.
 # Each array's dtype kind and its shape, in voxels (N), classes (C) and objects (K).
@@ -43,36 +49,70 @@ _LAYOUT: dict[str, tuple[str, tuple[str | int, ...]]] = {
 }
 
 
-def save_map(semantic_map: SemanticMap, path: Path) -> None:
-    """Write the map. An older file at `path` stays whole until the new one is."""
+def save_map(semantic_map: SemanticMap, path: Path | str) -> None:
+    """Write the map. An older file at `path` stays whole until the new one is on the disk."""
+    write_map(map_arrays(semantic_map), user_path(path))
+
+
+def map_arrays(semantic_map: SemanticMap) -> MapArrays:
+    """A copy of all that the map's file holds, which another thread may write."""
     contents = semantic_map.contents()
     voxels, tracks = contents.voxels, contents.tracks.values()
-    with atomic_write(path) as scratch, scratch.open("wb") as file:
-        np.savez(
-            file,
-            map_version=VERSION,
-            frame_id=semantic_map.frame_id,
-            classes=semantic_map.classes,
-            colors=semantic_map.colors,
-            voxel_size=float(semantic_map.voxel_size),
-            upright=contents.upright,
-            points=voxels.points,
-            probabilities=voxels.probabilities,
-            votes=voxels.votes,
-            level=voxels.level,
-            owners=voxels.owners,
-            next_id=contents.next_id,
-            ids=np.array(list(contents.tracks), np.int32),
-            labels=np.array([track.label for track in tracks], np.uint8),
-            stations=np.reshape([track.viewpoint for track in tracks], (-1, 3)),
-            bounds=np.reshape([(track.low, track.high) for track in tracks], (-1, 2, 3)),
-        )
+    return {
+        "map_version": np.array(VERSION),
+        "frame_id": np.array(semantic_map.frame_id),
+        "classes": np.array(semantic_map.classes),
+        "colors": semantic_map.colors,
+        "voxel_size": np.array(semantic_map.voxel_size, float),
+        "upright": contents.upright,
+        "points": voxels.points,
+        "probabilities": voxels.probabilities,
+        "votes": voxels.votes,
+        "level": voxels.level,
+        "owners": voxels.owners,
+        "next_id": np.array(contents.next_id),
+        "ids": np.array(list(contents.tracks), np.int32),
+        "labels": np.array([track.label for track in tracks], np.uint8),
+        "stations": np.reshape([track.viewpoint for track in tracks], (-1, 3)),
+        "bounds": np.reshape([(track.low, track.high) for track in tracks], (-1, 2, 3)),
+    }
+
+
+def write_map(arrays: MapArrays, path: Path) -> None:
+    with atomic_write(path) as scratch:
+        with scratch.open("wb") as file:
+            np.savez(file, **arrays)  # type: ignore[arg-type,unused-ignore]
+        flush_to_disk(scratch)
+    flush_folder(path.parent)
+
+
+def flush_folder(folder: Path) -> None:
+    with suppress(OSError):  # Some file systems cannot.
+        flush_to_disk(folder)
+
+
+def flush_to_disk(path: Path) -> None:
+    """Make a file's content, or a folder's names, outlast a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def load_whole_map(path: Path) -> SemanticMap:
+    """A saved map with as much memory as it needs, to look at."""
+    with suppress(OSError):  # Loading names the cause.
+        megabytes = _MEMORY_PER_FILE_BYTE * path.stat().st_size / 1e6
+        return load_map(path, min(max(megabytes, MAX_MEGABYTES), LARGEST_MEGABYTES))
+    return load_map(path)
 
 
 def load_map(
-    path: Path, max_megabytes: float = MAX_MEGABYTES, max_range: float = MAX_RANGE
+    path: Path | str, max_megabytes: float = MAX_MEGABYTES, max_range: float = MAX_RANGE
 ) -> SemanticMap:
     """A saved map, ready to take more frames."""
+    path = user_path(path)
     arrays = read_arrays(path, "map", max_megabytes)
     _check_version(arrays, path)
     _check_arrays(arrays, path)

@@ -1,6 +1,6 @@
 """The messages for one labelled frame, each built only when it is asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,7 +19,6 @@ from semseg_ros.messages.markers import markers
 from semseg_ros.messages.point_clouds import MAX_CLOUD_BYTES, bare_point_cloud, point_cloud
 from semseg_ros.render.overlay import overlay
 from semseg_ros.scene.decimation import Decimated, decimate, fitting_stride
-from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.obstacles.clearing import clearing_points
 from semseg_ros.scene.obstacles.detection import Obstacles, find_obstacles
 from semseg_ros.scene.segmentation import Segmentation
@@ -34,7 +33,6 @@ class Outputs:
     stamp: int
     frame_id: str
     axes: Float32Array  # 3x3, from the optical frame to `frame_id`
-    map_objects: Sequence[SceneObject] | None = None  # If given, they replace the frame's own.
     camera_is_faulty: bool = False
 
     def has(self, topic: str) -> bool:
@@ -118,9 +116,7 @@ class Outputs:
         return camera_info(self._header, camera, width, height)
 
     def _objects(self) -> Message:
-        if self.map_objects is None:
-            return detections(self._header, self.result.objects(), self.axes)
-        return detections(header(self.stamp, self.settings.map_frame), self.map_objects, SAME_AXES)
+        return detections(self._header, self.result.objects(self.settings.max_range), self.axes)
 
     def _overlay(self) -> Message:
         picture = overlay(self.result.frame.rgb, self.result.labels, self.result.colors)

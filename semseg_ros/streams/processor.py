@@ -13,6 +13,7 @@ from semseg_ros.frame import Frame, Ground
 from semseg_ros.geometry.self_filter import without_box
 from semseg_ros.messages.cdr import SECOND, header, serialize
 from semseg_ros.messages.detections import label_info
+from semseg_ros.scene.map.map_frame import MapFrame
 from semseg_ros.segmenter import PreparedFrame, Segmenter
 from semseg_ros.streams.base_link import BaseLinkHeight, above_base_link
 from semseg_ros.streams.config.parameters import StreamSettings
@@ -21,10 +22,10 @@ from semseg_ros.streams.diagnostics import ERROR, Diagnostics
 from semseg_ros.streams.frame_builder import FrameBuilder
 from semseg_ros.streams.ground_tracker import GroundTracker, known_ground
 from semseg_ros.streams.inputs import Inputs, MessagePair
-from semseg_ros.streams.map_server import MapServer
+from semseg_ros.streams.map_server import MapUpdate
 from semseg_ros.streams.ordered_pool import Step
 from semseg_ros.streams.outputs import Outputs
-from semseg_ros.streams.tf_buffer import TIME_JUMP
+from semseg_ros.streams.time_jumps import JumpDetector, Stamp
 from semseg_ros.streams.upright_check import is_upright
 from semseg_ros.streams.warm_up import warm_up
 from semseg_ros.streams.watchdog import Watchdog
@@ -42,6 +43,7 @@ class StampedFrame:
     stamp: int
     arrival: float  # on the monotonic clock
     time_jumped_back: bool
+    time_jumps: int  # so far
     camera_fault: str  # why the camera is blind or frozen; empty if it is sound
     known_ground: Ground | None  # from TF or the parameters
     why_no_tf_ground: str
@@ -76,9 +78,6 @@ class StreamProcessor:
     ) -> None:
         self.segmenter = segmenter
         self.inputs = Inputs(settings, names or {}, diagnostics)
-        self.map = None
-        if settings.map_frame:
-            self.map = MapServer(settings, segmenter.classes, segmenter.colors, diagnostics)
         self.steps = [
             Step(self._prepare),
             Step(self._track_ground, in_order=True),
@@ -92,6 +91,7 @@ class StreamProcessor:
         self._ground_tracker = self._new_ground_tracker()
         self._watchdog = Watchdog()
         self._last_stamp = 0
+        self._jump_detector = JumpDetector()
         self._tracked_frames = 0
         self._fused_last_frame = False
 
@@ -109,11 +109,13 @@ class StreamProcessor:
             return None
         if not frame_id:
             self._diagnostics.problem("frame id", "the images have no frame id: set optical_frame")
-        time_jumped_back = 0 < stamp < self._last_stamp - TIME_JUMP
+        order = self._jump_detector.judge(stamp)
         self._last_stamp = stamp or self._last_stamp
         lookup = (self.settings, self.inputs.transforms, frame_id, axes, stamp)
         ground, why_no_tf_ground = known_ground(*lookup)
         pose, why_no_pose = self._pose_in_map(frame_id, axes, stamp)
+        if order == Stamp.ODD:
+            pose, why_no_pose = None, "the frame's stamp lies far behind the last one's"
         camera_fault = self._check_camera(frame, frame_id, axes, stamp)
         if camera_fault:
             pose, why_no_pose = None, "the camera is blind or frozen"
@@ -125,7 +127,8 @@ class StreamProcessor:
             axes=axes,
             stamp=stamp,
             arrival=pair.arrival,
-            time_jumped_back=time_jumped_back,
+            time_jumped_back=order == Stamp.AFTER_JUMP,
+            time_jumps=self._jump_detector.jumps,
             camera_fault=camera_fault,
             known_ground=ground,
             why_no_tf_ground=why_no_tf_ground,
@@ -173,10 +176,7 @@ class StreamProcessor:
         return Labelled(stamped, outputs)
 
     def record(self, labelled: Labelled) -> Outputs:
-        """Enter a frame in the diagnostics and the map. Call this in the pairs' order.
-
-        Returns its outputs, which hold the map's objects if it was fused.
-        """
+        """Enter a frame in the diagnostics. Call this in the pairs' order."""
         stamped, outputs = labelled
         ground = outputs.result.ground
         self._diagnostics.time(outputs.result.timings)
@@ -186,10 +186,26 @@ class StreamProcessor:
         self._depth_unit_check.see(outputs.result.frame, ground)
         if stamped.time_jumped_back:
             self._diagnostics.count("time jumps")
-        if self.map is not None:
-            outputs = self._fuse(self.map, stamped, outputs)
+            text = "time has jumped back, as in a looping bag: pairing and poses start afresh"
+            self._diagnostics.problem("time", text)
         self._diagnostics.count("frames labelled")
         return outputs
+
+    def map_update(self, labelled: Labelled) -> MapUpdate | None:
+        """What the map takes of a frame, if anything. Call this in the pairs' order."""
+        stamped, outputs = labelled
+        update, why_not = None, stamped.why_no_pose
+        if stamped.pose is not None:
+            try:
+                frame = MapFrame.of(outputs.result, stamped.pose)
+                update = MapUpdate(frame, stamped.stamp, stamped.time_jumps)
+            except SemsegError as error:
+                why_not = str(error)
+        # One miss is usual where a bag loops: TF starts again before the last frame is done.
+        if update is None and not self._fused_last_frame:
+            self._diagnostics.problem("map", f"nothing is fused into the map: {why_not}")
+        self._fused_last_frame = update is not None
+        return update
 
     def label_info(self, stamp: int = 0) -> bytes:
         """The serialised list of the model's classes."""
@@ -231,7 +247,7 @@ class StreamProcessor:
     def _pose_in_map(
         self, frame_id: str, axes: Float32Array, stamp: int
     ) -> tuple[Float64Array | None, str]:
-        if self.map is None:
+        if not self.settings.map_frame:
             return None, "map_frame is empty"
         return self._pose_in(self.settings.map_frame, frame_id, axes, stamp)
 
@@ -245,24 +261,6 @@ class StreamProcessor:
             return None, str(error)
         pose[:3, :3] = pose[:3, :3] @ axes
         return pose, ""
-
-    def _fuse(self, server: MapServer, stamped: StampedFrame, outputs: Outputs) -> Outputs:
-        start = time.perf_counter()
-        if stamped.time_jumped_back:
-            server.rewind()
-        why_not_fused = stamped.why_no_pose
-        if stamped.pose is not None:
-            try:
-                map_objects = server.fuse(outputs.result, stamped.pose, stamped.stamp)
-                outputs = replace(outputs, map_objects=map_objects)
-            except SemsegError as error:
-                why_not_fused = str(error)
-        # One miss is usual where a bag loops: TF starts again before the last frame is done.
-        if why_not_fused and not self._fused_last_frame:
-            self._diagnostics.problem("map", f"nothing is fused into the map: {why_not_fused}")
-        self._fused_last_frame = not why_not_fused
-        self._diagnostics.time({"map": time.perf_counter() - start})
-        return outputs
 
 
 def _ground_origin(stamped: StampedFrame) -> str:

@@ -13,9 +13,18 @@ class _Stream(Generic[Item]):
     def __init__(self, max_waiting: int) -> None:
         self.waiting: deque[tuple[int, Item]] = deque(maxlen=max_waiting)
         self.stamps: deque[int] = deque(maxlen=8)
+        self._before_odd: tuple[deque[tuple[int, Item]], deque[int]] | None = None
 
     def add(self, stamp: int, item: Item) -> None:
-        if self.stamps and stamp < self.stamps[-1]:
+        before_odd, self._before_odd = self._before_odd, None
+        if before_odd and stamp > before_odd[1][-1]:  # Only the last stamp was late.
+            self.waiting, self.stamps = before_odd
+        elif len(self.stamps) > 1 and self.stamps[-2] < stamp < self.stamps[-1]:
+            from_the_future = self.stamps.pop()
+            if self.waiting and self.waiting[-1][0] == from_the_future:
+                self.waiting.pop()
+        elif self.stamps and stamp < self.stamps[-1]:
+            self._before_odd = self.waiting.copy(), self.stamps.copy()
             self.waiting.clear()
             self.stamps.clear()
         self.waiting.append((stamp, item))
@@ -30,7 +39,8 @@ class ApproximateTimeSynchronizer(Generic[Item]):
     """Pairs the items of two streams, 0 and 1, that are nearest in time, using each item once.
 
     A pair comes out as soon as no nearer partner is to be expected, so it seldom waits for the next
-    frame. A stream whose stamps go back starts afresh. A stamp of 0 means: pair by arrival.
+    frame. A stream whose stamps go back starts afresh, unless only one did. A stamp
+    of 0 means: pair by arrival.
     """
 
     def __init__(self, max_skew: int, max_waiting: int = MAX_WAITING) -> None:
@@ -66,6 +76,8 @@ class ApproximateTimeSynchronizer(Generic[Item]):
         while first and second:
             early, late = sorted(self._streams, key=lambda stream: stream.waiting[0][0])
             target = late.waiting[0][0]
+            if target - early.waiting[-1][0] > self._max_skew:  # Its stamp may be an odd one.
+                break
             gap = target - early.waiting[0][0]
             too_far = gap > self._max_skew
             if len(early.waiting) > 1:

@@ -23,29 +23,48 @@ MAX_FRAMES = 1000
 
 @dataclass
 class _Edge:
-    """The poses of a frame in its parent, in order of time."""
+    """The poses of a frame in its parent, in order of time.
+
+    One sample with an odd stamp leaves the others alone. Time has jumped back only if the next
+    sample lies far back too.
+    """
 
     name: str
     parent: str
     static: bool
     stamps: list[int] = field(default_factory=list)
     poses: list[Sequence[float]] = field(default_factory=list)
+    odd: tuple[int, Sequence[float]] | None = None  # The last sample, if it lay far back.
 
     def add(self, stamp: int, pose: Sequence[float]) -> None:
-        jumped_back = self.stamps and stamp < self.stamps[-1] - TIME_JUMP
-        if self.static or jumped_back:
+        odd, self.odd = self.odd, None
+        if self.static:
             del self.stamps[:], self.poses[:]
+        elif self.stamps and stamp < self.stamps[-1] - TIME_JUMP:
+            if len(self.stamps) > 1 and stamp >= self.stamps[-2]:  # The last came from the future.
+                del self.stamps[-1], self.poses[-1]
+            elif odd is None:
+                self.odd = stamp, pose
+                return
+            else:
+                self.stamps, self.poses = [odd[0]], [odd[1]]
+        self._insert(stamp, pose)
+
+    def _insert(self, stamp: int, pose: Sequence[float]) -> None:
+        last_but_one = min([stamp, *self.stamps[-1:]])
         # A sample of the same stamp is replaced.
         place = slice(bisect_left(self.stamps, stamp), bisect_right(self.stamps, stamp))
         self.stamps[place] = [stamp]
         self.poses[place] = [pose]
-        old = max(bisect_left(self.stamps, stamp - MEMORY), len(self.stamps) - MAX_SAMPLES)
+        old = max(bisect_left(self.stamps, last_but_one - MEMORY), len(self.stamps) - MAX_SAMPLES)
         del self.stamps[:old], self.poses[:old]
 
     def at(self, stamp: int, tolerance: int) -> Float64Array:
         if self.static or stamp == 0:
             return pose_matrix(self.poses[-1])
         nearest = min(max(stamp, self.stamps[0]), self.stamps[-1])
+        if self.odd and abs(self.odd[0] - stamp) <= min(tolerance, abs(nearest - stamp)):
+            return pose_matrix(self.odd[1])
         if abs(nearest - stamp) > tolerance:
             raise StreamError(
                 f"TF from {self.parent} to {self.name} is {abs(nearest - stamp) / SECOND:.2f} s "

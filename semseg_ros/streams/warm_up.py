@@ -33,7 +33,17 @@ def warm_up(settings: StreamSettings, segmenter: Segmenter, say: Callable[[str],
         labels = np.zeros(frame.depth.shape, np.uint8)
         result = Segmentation.from_labels(frame, ground, ["table"], segmenter.colors[:1], labels)
         outputs = Outputs(settings, result, stamp=0, frame_id="", axes=SAME_AXES)
-        for topic in topics.outputs(settings).keys() - topics.LATCHED:
+        for topic in topics.frame_outputs(settings).keys() - topics.LATCHED:
             outputs.pack(topic)
-        if settings.map_frame:
-            SemanticMap(result.classes, result.colors, max_megabytes=1).fuse(result, np.eye(4))
+
+
+def warm_up_map() -> None:
+    """Run the map's kernels. All is called a table, so that there is an object to follow."""
+    frame, ground = warm_up_frame(), Ground(up_from_pitch(0), 1)
+    colors, labels = np.zeros((1, 3), np.uint8), np.zeros(frame.depth.shape, np.uint8)
+    result = Segmentation.from_labels(frame, ground, ["table"], colors, labels)
+    semantic_map, pose = SemanticMap(result.classes, colors, max_megabytes=2), np.eye(4)
+    semantic_map.fuse(result, pose)
+    semantic_map.restore(semantic_map.contents())
+    pose[2, 3] = 0.3
+    semantic_map.fuse(result, pose)

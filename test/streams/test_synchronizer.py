@@ -70,3 +70,14 @@ def test_pairing_goes_on_when_stamps_jump_back():
 def test_one_stream_alone_keeps_only_its_newest_messages():
     pairs = pair_up([(0, t) for t in range(1, 101)] + [(1, 1)], max_skew=1000)
     assert pairs == [(101 - MAX_WAITING, 1)]
+
+
+@given(st.sampled_from([-700, 700, 10**6]), st.sampled_from([0, 100, -100]), st.integers(0, 2))
+def test_one_odd_stamp_costs_at_most_its_frame(error, delay, odd_stream):
+    stamps = range(2000, 2700, 33)
+    arrivals = [
+        (stream, stamp + error * (stamp == stamps[10] and odd_stream in (stream, 2)))
+        for stream, stamp in interleaved(stamps, stamps, delay)
+    ]
+    pairs = set(pair_up(arrivals, max_skew=15))
+    assert {(stamp, stamp) for stamp in stamps} - pairs == {(stamps[10], stamps[10])}

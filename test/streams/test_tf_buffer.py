@@ -99,3 +99,13 @@ def test_the_number_of_frames_is_capped():
         poses.add(message)
     with pytest.raises(SemsegError, match="over 1000 frames"):
         poses.add(transform("base", "one_more", shift()))
+
+
+@pytest.mark.parametrize("seconds", [-0.7, -60, 2, 3600])
+def test_one_odd_stamp_leaves_the_other_poses_alone(seconds):
+    poses, step = TransformBuffer(tolerance=0.05), SECOND // 10
+    for index in range(20):
+        stamp = START + index * step + round(seconds * SECOND) * (index == 17) + (index == 17)
+        poses.add(transform("odom", "base", shift(index), stamp))
+    for index in (0, 10, 16, 17, 19):
+        assert poses.lookup("odom", "base", START + index * step)[0, 3] == pytest.approx(index)

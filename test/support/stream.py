@@ -9,6 +9,8 @@ from semseg_ros.messages.cdr import deserialize
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
+from semseg_ros.streams.map_outputs import MapOutputs
+from semseg_ros.streams.map_server import LocalReporter, MapServer
 from semseg_ros.streams.processor import StreamProcessor
 
 
@@ -26,7 +28,10 @@ class Stream:
         self.processor = StreamProcessor(
             self.settings, _segmenter(self.settings.threads), self.diagnostics, names
         )
-        self.outputs = None
+        self.outputs = self.map = None
+        if self.settings.map_frame:
+            segmenter, report = self.processor.segmenter, LocalReporter(self.diagnostics, print)
+            self.map = MapServer(self.settings, segmenter.classes, segmenter.colors, report)
 
     def send(self, messages):
         """The outputs of the frame that these messages complete; None if there is none."""
@@ -37,10 +42,14 @@ class Stream:
                 for step in self.processor.steps:
                     item = item and step.function(item)
                 self.outputs = item and self.processor.record(item)
+                if item and self.map and (update := self.processor.map_update(item)):
+                    self.map.add(update)
         return self.outputs
 
     def read(self, topic=topics.CLOUD):
-        return deserialize(self.outputs.pack(topic), topics.outputs(self.settings)[topic])
+        of_map = self.map and topic in topics.OF_MAP
+        outputs = MapOutputs(self.map, self.settings) if of_map else self.outputs
+        return deserialize(outputs.pack(topic), topics.outputs(self.settings)[topic])
 
     def problems(self):
         return " | ".join(self.diagnostics.report()[1])

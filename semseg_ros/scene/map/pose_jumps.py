@@ -44,7 +44,7 @@ class OwnedVoxels(NamedTuple):
 
 class JumpFollower:
     def __init__(self) -> None:
-        self._expected: dict[int, Float64Array] = {}  # The shift of each object not seen since.
+        self.expected: dict[int, Float64Array] = {}  # The shift of each object not seen since.
 
     def shifts(
         self,
@@ -59,18 +59,18 @@ class JumpFollower:
         scene = _Scene(sight, labels.ravel(), upright)
         jump = scene.jump(voxels)
         if jump is not None:
-            self._expected = dict.fromkeys(all_ids, jump)
+            self.expected = dict.fromkeys(all_ids, jump)
 
         shifts = {}
-        for id_ in self._expected.keys() & set(voxels.owners.tolist()):
+        for id_ in self.expected.keys() & set(voxels.owners.tolist()):
             own = voxels.take(voxels.owners == id_)
-            shift, fit = scene.best_shift(own, self._expected[id_], _FINE_REACH, _FINE_STEP)
+            shift, fit = scene.best_shift(own, self.expected[id_], _FINE_REACH, _FINE_STEP)
             fit_in_place = scene.fit_in_place(own)
             if fit >= _MIN_OBJECT_FIT and _is_worth_moving(shift, fit, fit_in_place):
                 shifts[id_] = shift
             # A part of an object may fit in both places, so only most of it settles the matter.
             if id_ in shifts or fit_in_place >= _GOOD_FIT * _VOXELS_PER_OBJECT / 2:
-                del self._expected[id_]
+                del self.expected[id_]
         return shifts
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -45,7 +46,8 @@ class _Motion(NamedTuple):
 
 
 MAX_RANGE = 5.0  # m. Points farther from the camera are too noisy to fuse.
-MAX_MEGABYTES = 256
+MAX_MEGABYTES = 256  # By default.
+LARGEST_MEGABYTES = 16_000
 # Frames count as one view, which has only a few votes, until the camera has moved this much.
 _NEW_VIEW = _Motion(distance=0.05, angle=math.radians(3))
 # Every frame votes. Clearing space and finding objects cost more, so only keyframes do that.
@@ -76,7 +78,7 @@ class SemanticMap:
         max_range: float = MAX_RANGE,
     ) -> None:
         _check_range("the map's voxel size", voxel_size, 0.02, 1.0, "m")
-        _check_range("the map's memory", max_megabytes, 1, 16_000, "MB")
+        _check_range("the map's memory", max_megabytes, 1, LARGEST_MEGABYTES, "MB")
         _check_range("the map's range", max_range, 0.1, math.inf, "m")
         self.classes = tuple(classes)
         self.colors = colors
@@ -101,6 +103,12 @@ class SemanticMap:
         self._keyframe_pose: Float64Array | None = None
         self._ids_in_view: set[int] = set()
         self._shrunk_ids: set[int] = set()  # Objects that lost voxels since the last keyframe.
+
+    def emptied(self) -> SemanticMap:
+        """A new map with the same settings."""
+        other = copy(self)
+        other.reset()
+        return other
 
     def contents(self) -> MapContents:
         """What `restore` needs to bring this map back."""
@@ -140,12 +148,15 @@ class SemanticMap:
         owners = fusion.clear(self.pool, self._slots_around(sight), sight, self._frame_number)
         self._shrunk_ids.update(owners.tolist())
         self._update_objects(frame, slots)
+        self.tracker.merge_twins(self._ids_in_view, self._jumps.expected)
 
     def add_objects(self, frame: MapFrame) -> None:
         """Find objects in the voxels that a frame sees, and leave the voxels' labels alone."""
         frame = self._in_range(frame)
         is_labelled = frame.samples.labels.ravel() != UNLABELLED
-        self._update_objects(frame, self.pool.find(frame.points(), is_labelled))
+        slots = self.pool.find(frame.points(), is_labelled)
+        self.pool.voxels["level"][slots] = frame.samples.level.ravel()
+        self._update_objects(frame, slots)
 
     def find(
         self,
@@ -243,6 +254,7 @@ class SemanticMap:
         )
         self.tracker.refresh(nearby_ids | self._ids_in_view | self._shrunk_ids, self._ids_in_view)
         self._shrunk_ids.clear()
+        self.tracker.merge_parts(nearby_ids | self._ids_in_view, self._ids_in_view)
 
     def _objects_in_view(self, pose: Float64Array) -> list[SceneObject]:
         to_camera = np.linalg.inv(pose)

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Float64Array, Int32Array, UInt8Array
+from semseg_ros.common.array_types import (
+    BoolArray,
+    Float32Array,
+    Float64Array,
+    Int32Array,
+    UInt8Array,
+)
 from semseg_ros.geometry.outlines import outlines_of
 from semseg_ros.geometry.transforms import SAME_AXES
+from semseg_ros.scene.map.duplicates import is_flat, is_part_of, is_twin_of
+from semseg_ros.scene.map.pose_jumps import MAX_JUMP
 from semseg_ros.scene.map.voxel_pool import NO_OWNER, VoxelPool
 from semseg_ros.scene.objects.boxes import fit_boxes
 from semseg_ros.scene.objects.class_priors import class_priors
@@ -25,6 +34,8 @@ _BOX_MARGIN = 0.05  # m
 _LONG_CLASS = 2.0  # m. Objects of a class that may be longer often show as several groups.
 _MIN_ARM_LENGTH = 0.8  # m
 _MAX_ARM_COSINE = 0.7  # Between the long axes of two objects that meet at a corner.
+_MIN_FURNITURE_AREA = 0.04  # m2. Things of smaller classes may lie within each other's boxes.
+_YOUTH = 30  # Keyframes in which a new object may turn out to be an older one's twin.
 _VIEWPOINT_GAIN = 0.2  # How far a track's viewpoint moves towards each new one.
 
 
@@ -35,6 +46,8 @@ class Track:
     low: Float32Array  # The bounds of its voxels, along the map's axes.
     high: Float32Array
     voxel_count: int = 0  # When it was last seen.
+    first_seen: int = 0  # The number of a keyframe of this run.
+    last_seen: int = 0
 
     def update(self, viewpoint: Float64Array, low: Float32Array, high: Float32Array) -> None:
         """Take in a new sighting."""
@@ -51,6 +64,7 @@ class Tracker:
         self._classes = classes
         self.upright: Float32Array = SAME_AXES  # From the map's axes to ones with z up.
         self.next_id = 1
+        self._keyframe = 0
         self.tracks: dict[int, Track] = {}  # Least recently seen first.
         self.objects: dict[int, SceneObject] = {}
 
@@ -58,7 +72,9 @@ class Tracker:
         """Start from saved tracks, whose voxels are already in the pool."""
         self.upright = upright
         self.next_id = next_id
-        self.tracks = {id_: replace(track) for id_, track in tracks.items()}
+        self.tracks = {
+            id_: replace(track, first_seen=0, last_seen=0) for id_, track in tracks.items()
+        }
         self.refresh(tracks, ids_in_view=set(tracks))
 
     def assign(
@@ -70,6 +86,7 @@ class Tracker:
         nearby_ids: set[int],
     ) -> set[int]:
         """Hand the voxels of each group of samples to an old or a new id. Returns those ids."""
+        self._keyframe += 1
         assigned: set[int] = set()
         if not len(labels):
             return assigned
@@ -91,11 +108,16 @@ class Tracker:
             id_ = self._choose_id(candidates, label, assigned)
             group_slots = slots[starts[group] : ends[group]]
             # Only a stub of one arm of a bent object may show. It stays with its own arm.
-            if arms := self._other_arms(id_, candidates):
-                group_slots = group_slots[~np.isin(self._pool.voxels["owner"][group_slots], arms)]
+            members = voxels[starts[group] : ends[group]]
+            for arm in self._other_arms(id_, np.unique(members["owner"]).tolist()):
+                points = self._pool.voxels["point"][group_slots]
+                is_own = _holds(self.objects[id_], points) | ~_holds(self.objects[arm], points)
+                group_slots = group_slots[is_own & (self._pool.voxels["owner"][group_slots] != arm)]
             track = self.tracks.pop(id_, None)
             if track is None:
                 track = Track(label=label, viewpoint=viewpoint, low=low, high=high)
+                track.first_seen = self._keyframe
+            track.last_seen = self._keyframe
             track.update(viewpoint, low, high)
             self.tracks[id_] = track  # Now the most recently seen.
             self._pool.voxels["owner"][group_slots] = id_
@@ -147,6 +169,67 @@ class Tracker:
             track.low = (track.low + shift).astype(np.float32)
             track.high = (track.high + shift).astype(np.float32)
         self.refresh(ids, ids_in_view=set())
+
+    def merge_parts(self, ids: set[int], ids_in_view: set[int]) -> None:
+        """Join each piece of furniture with those of its class that lie within its box."""
+        min_areas = class_priors(self._classes).min_area
+        boxes = [self.objects[id_] for id_ in sorted(ids) if id_ in self.objects]
+        boxes = [box for box in boxes if min_areas[box.label] >= _MIN_FURNITURE_AREA]
+        boxes.sort(key=lambda box: -box.size.sum())
+        for whole, part in combinations(boxes, 2):
+            are_alive = whole.id in self.tracks and part.id in self.tracks
+            if are_alive and whole.label == part.label and is_part_of(part, whole):
+                self._hand_over(part.id, whole.id, ids_in_view)
+
+    def merge_twins(self, ids_in_view: set[int], shifts: Mapping[int, Float64Array]) -> None:
+        """Let a new object take the place and the id of an older one that it only doubles.
+
+        Two objects that were ever seen together are two. `shifts` are those that a jump of the
+        pose has left undone.
+        """
+        for id_ in sorted(ids_in_view & self.objects.keys()):
+            track = self.tracks[id_]
+            if track.first_seen and self._keyframe - track.first_seen < _YOUTH:
+                twins = (
+                    old for old in self._unseen_since(track) if self._is_twin(id_, old, shifts)
+                )
+                if old_id := next(twins, None):
+                    self._pool.remove(self._owned_slots([old_id])[0])
+                    self.tracks[old_id] = replace(track, first_seen=0)
+                    self._hand_over(id_, old_id, ids_in_view)
+
+    def _unseen_since(self, young: Track) -> list[int]:
+        """The objects of its class that were last seen before this one was first."""
+        return [
+            id_
+            for id_, track in self.tracks.items()
+            if track.label == young.label
+            and track.last_seen < young.first_seen
+            and track.low[0] < young.high[0] + MAX_JUMP
+            and track.high[0] > young.low[0] - MAX_JUMP
+        ]
+
+    def _is_twin(self, young_id: int, old_id: int, shifts: Mapping[int, Float64Array]) -> bool:
+        young, old = self.objects[young_id], self.objects[old_id]
+        if not any(is_twin_of(young, old, shift) for shift in (0, shifts.get(old_id, 0))):
+            return False
+        # Two pictures can hang back to back on one wall.
+        young_side, old_side = (
+            (self.tracks[box.id].viewpoint @ self.upright - box.center) @ old.rotation[:, 1]
+            for box in (young, old)
+        )
+        return bool(young_side * old_side > 0 or not is_flat(old))
+
+    def _hand_over(self, id_: int, heir_id: int, ids_in_view: set[int]) -> None:
+        """End an object, and give its voxels to another."""
+        self._pool.voxels["owner"][self._owned_slots([id_])[0]] = heir_id
+        track, heir = self.tracks[id_], self.tracks[heir_id]
+        heir.update(heir.viewpoint, track.low, track.high)
+        heir.last_seen = max(heir.last_seen, track.last_seen)
+        self._forget(id_)
+        if id_ in ids_in_view:
+            ids_in_view.add(heir_id)
+        self.refresh([heir_id], ids_in_view)
 
     def _split_corners(
         self, ids: list[int], labels: UInt8Array, slots: Int32Array, grouped: GroupedPoints
@@ -233,16 +316,14 @@ class Tracker:
 
     def _enclosing_ids(self, point: Float32Array, nearby_ids: set[int]) -> list[int]:
         """The nearby objects whose box holds `point`."""
-        boxes = [self.objects[id_] for id_ in nearby_ids if id_ in self.objects]
-        if not boxes:
-            return []
-        offsets = point - np.array([box.center for box in boxes])
-        rotations = np.array([box.rotation for box in boxes])
-        half_sizes = np.array([box.size for box in boxes]) / 2
-        along_axes = (offsets[:, None] @ rotations)[:, 0]
-        is_inside = (np.abs(along_axes) < half_sizes + _BOX_MARGIN).all(axis=1)
-        return [box.id for box, inside in zip(boxes, is_inside, strict=True) if inside]
+        ids = nearby_ids & self.objects.keys()
+        return [id_ for id_ in sorted(ids) if _holds(self.objects[id_], point)]
 
     def _forget(self, id_: int) -> None:
         del self.tracks[id_]
         self.objects.pop(id_, None)
+
+
+def _holds(box: SceneObject, points: Float32Array) -> BoolArray:
+    along_axes = np.abs((points - box.center) @ box.rotation)
+    return np.asarray((along_axes < box.size / 2 + _BOX_MARGIN).all(axis=-1))

@@ -70,13 +70,17 @@ class VoxelContents(NamedTuple):
     owners: Int32Array
 
 
+def capacity_of(classes: int, max_bytes: float) -> int:
+    bytes_per_voxel = VOXEL.itemsize + 4 * classes + 1  # The last is its share of the buckets.
+    return int(max_bytes / bytes_per_voxel)
+
+
 class VoxelPool:
     """`voxels` (of VOXEL) and their class `probabilities` are indexed by slot."""
 
     def __init__(self, voxel_size: float, classes: int, max_bytes: float) -> None:
         self.voxel_size = voxel_size
-        bytes_per_voxel = VOXEL.itemsize + 4 * classes + 1  # The last is its share of the buckets.
-        self.capacity = int(max_bytes / bytes_per_voxel)
+        self.capacity = capacity_of(classes, max_bytes)
         self.voxels = np.zeros(self.capacity + 1, VOXEL)
         self.probabilities = np.zeros((self.capacity + 1, classes), np.float32)
         bucket_count = 1 << (self.capacity // _VOXELS_PER_BUCKET).bit_length()

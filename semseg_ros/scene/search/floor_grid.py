@@ -41,7 +41,7 @@ class FloorGrid:
         offsets = (points[:, :2] - corner) / CELL
         inside = ((offsets >= 0) & (offsets < side)).all(axis=1)
         cells, z = offsets[inside].astype(np.intp), points[inside, 2]
-        floor = _floor_height(z, floor)
+        floor = floor_height(z, floor)
         heights = z - floor
 
         def cells_with(low: float, high: float) -> BoolArray:
@@ -71,7 +71,7 @@ def clearance(cells: BoolArray) -> Float64Array:
     return np.asarray(ndimage.distance_transform_edt(~cells) - 0.5) * CELL
 
 
-def _floor_height(z: FloatArray, rough: float) -> float:
+def floor_height(z: FloatArray, rough: float) -> float:
     """The commonest height near the rough one."""
     near = z[np.abs(z - rough) < _FLOOR_SEARCH]
     if not len(near):

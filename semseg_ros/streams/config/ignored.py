@@ -10,7 +10,14 @@ _OF_IMAGES = (
     *("rgb_transport", "depth_transport", "depth_unit", "max_skew", "rectified", "registration"),
     *("calibration", "depth_calibration", "depth_to_color"),
 )
-_OF_A_RUNNING_NODE = ("enabled", "max_rate", "find_camera", "tf_namespace", "map_file")
+_OF_A_RUNNING_NODE = (
+    "enabled",
+    "max_rate",
+    "find_camera",
+    "tf_namespace",
+    "map_file",
+    "map_resume",
+)
 
 
 def ignored_parameters(settings: StreamSettings, model: Model, *, live: bool) -> list[str]:

@@ -151,8 +151,25 @@ class StreamSettings(Settings):
     map_frame: FrameId = Field("", description="Fixed TF frame to fuse a map in; '' for no map")
     map_voxel: float = Field(0.05, ge=0.02, le=1, description="Metres a side of a map voxel")
     map_rate: float = Field(0.5, ge=0.001, le=30, description="Maps to publish a second")
-    map_file: str = Field("semantic_map.npz", description="Where the save service writes the map")
-    load_map: str = Field("", description="A saved map to start from")
+    map_max_points: int = Field(
+        300_000, ge=0, le=10**8, description="Points in semantic_map, thinned to fit; 0 for all"
+    )
+    map_megabytes: float = Field(256, ge=1, le=16_000, description="Memory for the map's voxels")
+    map_file: str = Field("semantic_map.npz", description="Where the map is saved; '' for nowhere")
+    map_save_period: float = Field(
+        30.0,
+        ge=0,
+        le=86_400,
+        description="Seconds between saves; 0 saves only on demand and at the end",
+    )
+    map_resume: bool = Field(True, description="Go on with the map in map_file, if there is one")
+    robot_radius: float = Field(
+        0.3,
+        ge=0.01,
+        le=2,
+        description="Metres that must be free around a goal of semantic_map/find",
+    )
+    load_map: str = Field("", description="Another saved map to start from")
 
     def obstacle_rules(self) -> ObstacleRules:
         return ObstacleRules(**{name: getattr(self, name) for name in _OBSTACLE_RULES})

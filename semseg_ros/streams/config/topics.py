@@ -21,11 +21,13 @@ CAMERA_INFO, LABEL_INFO = "semantic_camera_info", "semantic_label_info"
 MARKERS, OBJECTS = "semantic_markers", "semantic_objects"
 CLEARING = "semantic_clearing"
 FOR_COSTMAPS = (OBSTACLES, CLEARING)
-LATCHED = (LABEL_INFO, MAP, TF_STATIC)
+MAP_MARKERS, FIND, GOAL, ANSWER = (f"{MAP}/{end}" for end in ("markers", "find", "goal", "answer"))
+OF_MAP = (OBJECTS, MAP_MARKERS, MAP)  # With a map, it publishes these, and latches them.
+LATCHED = (LABEL_INFO, MAP, MAP_MARKERS, TF_STATIC)
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/Image", "sensor_msgs/CompressedImage"
 POINT_CLOUD, INFO = "sensor_msgs/PointCloud2", "sensor_msgs/CameraInfo"
-TRANSFORMS = "tf2_msgs/TFMessage"
+TRANSFORMS, MARKER_ARRAY = "tf2_msgs/TFMessage", "visualization_msgs/MarkerArray"
 
 
 def inputs(settings: StreamSettings) -> dict[str, str]:
@@ -59,8 +61,14 @@ def outputs(settings: StreamSettings) -> dict[str, str]:
         CONFIDENCE: IMAGE,
         CAMERA_INFO: INFO,
         OBJECTS: "vision_msgs/Detection3DArray",
-        MARKERS: "visualization_msgs/MarkerArray",
+        MARKERS: MARKER_ARRAY,
         OVERLAY: IMAGE,
         LABEL_INFO: "vision_msgs/LabelInfo",
-        **({MAP: POINT_CLOUD} if settings.map_frame else {}),
+        **({MAP: POINT_CLOUD, MAP_MARKERS: MARKER_ARRAY} if settings.map_frame else {}),
     }
+
+
+def frame_outputs(settings: StreamSettings) -> dict[str, str]:
+    """The outputs but for the map's."""
+    of_map = OF_MAP if settings.map_frame else ()
+    return {topic: kind for topic, kind in outputs(settings).items() if topic not in of_map}
