@@ -11,7 +11,18 @@ from importlib import import_module
 
 from semseg_ros.errors import SemsegError
 
-COMMANDS = ("demo", "segment", "bag", "export", "teach", "train", "evaluate", "info", "bench")
+COMMANDS = (
+    "demo",
+    "segment",
+    "bag",
+    "map",
+    "export",
+    "teach",
+    "train",
+    "evaluate",
+    "info",
+    "bench",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

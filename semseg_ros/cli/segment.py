@@ -1,4 +1,4 @@
-"""Label one frame, given as colour and depth images or as an organised .pcd cloud."""
+"""Label one frame (colour and depth images, or an organised .pcd), or a whole scan."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from semseg_ros.cli.options import add_model, tell
+from semseg_ros.cli.scan import add_scan_options, refuse_scan_options, segment_scan
 from semseg_ros.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _ENDINGS = ("labels.png", "overlay.png", "cloud.pcd")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, help="a colour image, a .pcd cloud or, with --show, a saved map")
+    add("input", type=Path, help="a colour image, a .pcd or .ply file or, with --show, a map")
     add("depth", type=Path, nargs="?", help="the depth image, registered to the colour image")
     add("-o", "--output", type=Path, default=Path("out"), help="folder for results (default: out)")
     camera = parser.add_mutually_exclusive_group().add_argument
@@ -35,15 +36,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--camera-height", type=float, help="rough height above the floor, in metres")
     add_model(parser)
     add("--show", action="store_true", help="open the labelled cloud or the map in a 3D viewer")
+    add_scan_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.io.pcd import read_cloud, read_cloud_frame
+    from semseg_ros.io.scans import is_scan
     from semseg_ros.io.viewer import show_cloud
 
     _check_options(arguments)
     if arguments.depth is None and arguments.show and _show_saved(arguments.input):
         return
+    if arguments.depth is None and is_scan(arguments.input):
+        segment_scan(arguments)
+        return
+    refuse_scan_options(arguments)
     if arguments.depth is None:
         frame = read_cloud_frame(arguments.input, arguments.camera_height)
     else:
@@ -77,10 +84,10 @@ def _check_options(arguments: argparse.Namespace) -> None:
         raise SettingsError("--rectified picks from a calibration: give --calibration too")
     if arguments.depth is not None:
         return
-    if arguments.input.suffix.lower() != ".pcd" and not arguments.show:
+    if arguments.input.suffix.lower() not in (".pcd", ".ply") and not arguments.show:
         raise SettingsError(
             f"{arguments.input} alone is not a frame: give a depth image after it, "
-            "or an organised .pcd cloud, or --show to view a map"
+            "or a .pcd or .ply file, or --show to view a map"
         )
     if arguments.intrinsics or arguments.calibration or arguments.depth_scale is not None:
         raise SettingsError("a cloud is in metres and implies its camera: leave those options out")
@@ -90,16 +97,21 @@ def _show_saved(path: Path) -> bool:
     """View a map or an earlier result. False if the file is a cloud that is yet to be labelled."""
     import numpy as np
 
-    from semseg_ros.io.pcd import is_labelled_cloud, read_cloud
+    from semseg_ros.io.pcd import is_labelled_cloud, read_points
+    from semseg_ros.io.scans import is_scan
     from semseg_ros.io.viewer import show_cloud
-    from semseg_ros.scene.map_files import load_map
+    from semseg_ros.scene.map_files import load_whole_map
 
+    if path.suffix.lower() == ".ply":
+        return False
     if path.suffix.lower() != ".pcd":
-        semantic_map = load_map(path)
+        semantic_map = load_whole_map(path)
         points, labels, _ = semantic_map.cloud()
         show_cloud(points, semantic_map.colors[labels], semantic_map.tracker.upright[2])
     elif is_labelled_cloud(path):
-        show_cloud(*read_cloud(path), np.array([0.0, -1.0, 0.0]))
+        stored, colors = read_points(path)
+        up = (0.0, 0.0, 1.0) if is_scan(path) else (0.0, -1.0, 0.0)
+        show_cloud(stored.astype(np.float32), colors, np.array(up))
     else:
         return False
     return True

@@ -1,6 +1,7 @@
-"""A labelled frame in words."""
+"""A labelled frame, or a map, in words."""
 
 from semseg_ros.render.overlay import class_shares
+from semseg_ros.scene.map import SemanticMap
 from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.segmentation import Segmentation
 
@@ -20,6 +21,16 @@ def summary(result: Segmentation) -> str:
     lines += ["objects"]
     lines += [_line(found) for found in sorted(result.objects(), key=lambda found: found.center[2])]
     return "\n".join(lines)
+
+
+def map_summary(semantic_map: SemanticMap) -> str:
+    """Its size, and its objects by name, each with its id."""
+    objects = sorted(semantic_map.objects(), key=lambda found: (found.name, found.id))
+    lines = [
+        f"map      {len(semantic_map)} voxels of {semantic_map.voxel_size:g} m in the frame "
+        f"{semantic_map.frame_id}, with {len(objects)} objects"
+    ]
+    return "\n".join(lines + [f"{found.id:6}{_line(found)}" for found in objects])
 
 
 def _line(found: SceneObject) -> str:

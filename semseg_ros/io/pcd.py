@@ -1,11 +1,11 @@
-"""Organised, coloured clouds in PCD files."""
+"""Coloured clouds in PCD files."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from semseg_ros.common.array_types import Array, Float32Array, UInt8Array
+from semseg_ros.common.array_types import Array, Float32Array, Float64Array, UInt8Array
 from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError, FrameError
 from semseg_ros.frame import Frame, check_image_size
@@ -46,12 +46,20 @@ def read_cloud(path: Path) -> tuple[Float32Array, UInt8Array]:
     """The HxWx3 points (float32, NaN in holes) and colours (uint8) of an organised PCD file."""
     header = read_header(path)
     _check_organized(header, path)
-    fields = read_fields(path, header)
+    points, colors = read_points(path)
     shape = (header.height, header.width, 3)
     with np.errstate(all="ignore"):
-        points = np.column_stack([fields[axis] for axis in "xyz"]).astype(np.float32)
-        colors = _unpack_colors(fields["rgb" if "rgb" in fields else "rgba"])
-    return points.reshape(shape), colors.reshape(shape)
+        return points.astype(np.float32).reshape(shape), colors.reshape(shape)
+
+
+def read_points(path: Path) -> tuple[Float64Array, UInt8Array]:
+    """The Nx3 points and colours of any PCD file."""
+    header = read_header(path)
+    _check_fields(header.names, path)
+    fields = read_fields(path, header)
+    with np.errstate(all="ignore"):
+        points = np.column_stack([fields[axis] for axis in "xyz"]).astype(np.float64)
+        return points, _unpack_colors(fields["rgb" if "rgb" in fields else "rgba"])
 
 
 def read_cloud_frame(path: Path, camera_height: float | None = None) -> Frame:
@@ -74,12 +82,16 @@ def _unpack_colors(packed: Array) -> UInt8Array:
 
 
 def _check_organized(header: PcdHeader, path: Path) -> None:
-    width, height, count, fields = header.width, header.height, header.points, header.names
+    width, height, count = header.width, header.height, header.points
     if min(width, height) < 2 or count != width * height:
         raise FileError(
             f"{path} is not organised ({count} points as {width}x{height}): save the cloud as the "
             "camera gives it, with NaN in its holes, before any filter"
         )
+    check_image_size(width, height)
+
+
+def _check_fields(fields: list[str], path: Path) -> None:
     if not {"rgb", "rgba"} & set(fields):
         raise FileError(
             f"{path} has no colour (its fields are {' '.join(fields)}), which the models need: "
@@ -87,7 +99,6 @@ def _check_organized(header: PcdHeader, path: Path) -> None:
         )
     if not set("xyz") <= set(fields):
         raise FileError(f"{path} has the fields {' '.join(fields)}: it needs x, y and z")
-    check_image_size(width, height)
 
 
 def import_open3d() -> Any:
