@@ -1,10 +1,12 @@
 """Each way of installing finds the commands and the shipped files from any directory."""
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from support.install import REPOSITORY, colcon_install
 
@@ -54,3 +56,17 @@ def test_pip_install(tmp_path):
     assert (target / "bin/semseg").is_file()
     environment = os.environ | {"PYTHONPATH": str(target)}
     assert check_shipped_files(environment, tmp_path).is_relative_to(target)
+
+
+def test_no_module_subscripts_a_numpy_type_which_humbles_numpy_cannot():
+    faults = []
+    for path in (REPOSITORY / "semseg_ros").rglob("*.py"):
+        text = path.read_text()
+        nodes = list(ast.walk(ast.parse(text)))
+        hints = (getattr(node, name, None) for node in nodes for name in ("annotation", "returns"))
+        unevaluated = {node for hint in hints if hint for node in ast.walk(hint)}
+        for node in set(nodes) - (unevaluated if "import annotations" in text else set()):
+            name = ast.unparse(node.value) if isinstance(node, ast.Subscript) else ""
+            if name.startswith("np.") and isinstance(vars(np).get(name[3:]), type):
+                faults.append(f"{path}:{node.lineno}")
+    assert not faults, "quote these types"

@@ -8,6 +8,9 @@ from semseg_ros.bag.reader import BagReader
 from semseg_ros.common.progress import Progress
 from semseg_ros.datasets.distinct_frames import FrameSketch, choose_distinct
 from semseg_ros.datasets.writer import DatasetWriter
+from semseg_ros.streams.base_link import BaseLinkHeight
+from semseg_ros.streams.depth_unit_check import DepthUnitCheck
+from semseg_ros.streams.diagnostics import Diagnostics
 from semseg_ros.streams.inputs import MessagePair
 from semseg_ros.streams.processor import StreamProcessor
 
@@ -16,6 +19,7 @@ def export_frames(
     reader: BagReader,
     new_processor: Callable[[], StreamProcessor],
     writer: DatasetWriter,
+    diagnostics: Diagnostics,
     *,
     count: int,
     min_change: float,
@@ -29,11 +33,17 @@ def export_frames(
     chosen = {numbers[i] for i in choose_distinct(list(sketches.values()), count, min_change)}
 
     processor = new_processor()
+    unit_check = DepthUnitCheck(diagnostics)
+    base_link = BaseLinkHeight(processor.settings.base_height)
     with Progress("labelling", len(chosen)) as progress:
         for number, pair in enumerate(_pairs(reader, processor)):
             if number in chosen and (stamped := processor.decode(pair)):
                 prepared = processor.segmenter.prepare(stamped.frame)
-                prepared = replace(prepared, ground=stamped.known_ground or prepared.ground)
+                ground = stamped.known_ground
+                if above_link := stamped.above_base_link:
+                    ground = base_link.ground(above_link, prepared) or above_link
+                prepared = replace(prepared, ground=ground or prepared.ground)
+                unit_check.see(prepared.frame, prepared.ground)
                 writer.add(number, progress.step(processor.segmenter.segment(prepared)))
     writer.finish()
     return len(chosen), len(sketches)

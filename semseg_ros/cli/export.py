@@ -59,6 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
                 reader,
                 lambda: StreamProcessor(settings, segmenter, diagnostics, reader.names),
                 DatasetWriter(scratch, arguments.bag.resolve().stem, arguments.tool),
+                diagnostics,
                 count=arguments.frames,
                 min_change=arguments.min_change,
             )

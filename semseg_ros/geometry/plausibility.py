@@ -67,12 +67,11 @@ def depth_unit_doubt(frame: Frame, ground: Ground) -> str:
         return f"{too_far}, and it puts the camera {drop:.1f} m above the lowest thing in view"
     if median > MAX_USUAL_MEDIAN:
         return too_far
-    is_tiny = (
-        median < MAX_TINY_MEDIAN and farthest < MAX_TINY_FARTHEST and nearest < MAX_TINY_NEAREST
-    )
+    is_small_room = median < MAX_TINY_MEDIAN and farthest < MAX_TINY_FARTHEST
+    is_tiny = (is_small_room or median < MAX_TINY_NEAREST) and nearest < MAX_TINY_NEAREST
     if is_tiny and farthest > MIN_ROOM_SPREAD * nearest:
         return (
-            "depth looks 5 or 10 times too small: all that is in view lies between "
-            f"{nearest:.2f} and {farthest:.2f} m"
+            f"depth looks 5 or 10 times too small: its median is {median:.2f} m, and the nearest "
+            f"thing in view is {nearest:.2f} m away"
         )
     return ""

@@ -15,7 +15,7 @@ MAX_COEFFICIENTS = 14  # of distortion, in OpenCV's largest model
 # As ROS, Kalibr and the RealSense SDK name them, with spaces for other separators.
 _FISHEYE_MODELS = ("equidistant", "equi", "fisheye", "kannala brandt", "kannala brandt4")
 _PINHOLE_MODELS = (
-    *("", "none", "plumb bob", "rational polynomial", "radtan", "radial tangential"),
+    *("", "none", "pinhole", "plumb bob", "rational polynomial", "radtan", "radial tangential"),
     *("brown conrady", "modified brown conrady", "inverse brown conrady"),
 )
 _NEGLIGIBLE_SHIFT = 0.5  # pixels

@@ -17,7 +17,7 @@ _OPENCV_MARKS = re.compile(r"^%YAML.*$|!!opencv-[\w-]+", re.MULTILINE)
 _DOCUMENT_BREAK = re.compile(r"^---\s*$", re.MULTILINE)
 # A line that names a camera matrix. A bare matrix may have a title, such as `K:`, above it.
 _MATRIX_KEY = re.compile(
-    r"^\W*(camera_?matrix|intrinsics?(_matrix)?|mtx|fx|k(?=\s*:\s*[-\[!]))\W*:",
+    r"^\W*(camera_?matrix|intrinsic_matrix|fx|(k|mtx|intrinsics)(?=\s*:\s*[-\[!]))\W*:",
     re.MULTILINE | re.IGNORECASE,
 )
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"

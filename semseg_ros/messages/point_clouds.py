@@ -41,7 +41,7 @@ def bare_point_cloud(header: Message, points: Float32Array) -> Message:
 
 
 @cache
-def _fields(record: np.dtype[np.void]) -> list[Message]:
+def _fields(record: "np.dtype[np.void]") -> list[Message]:
     return [
         new(
             "sensor_msgs/PointField",

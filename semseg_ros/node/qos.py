@@ -37,7 +37,7 @@ def installed(node: Node, kinds: Mapping[str, str]) -> dict[str, str]:
         except ImportError:
             missing.setdefault(kind.split("/")[0], []).append(topic)
     for package, names in missing.items():
-        node.get_logger().warning(f"{package} is not installed, which turns off {', '.join(names)}")
+        node.get_logger().info(f"{package} is not installed, which turns off {', '.join(names)}")
     return {topic: kind for topic, kind in kinds.items() if kind.split("/")[0] not in missing}
 
 

@@ -12,6 +12,7 @@ from rclpy.utilities import remove_ros_args
 from semseg_ros.bag.reader import BagReader, open_bag
 from semseg_ros.errors import SemsegError
 from semseg_ros.messages.cdr import SECOND, header, new, serialize
+from semseg_ros.node.camera_finder import input_topics
 from semseg_ros.node.main import run
 from semseg_ros.node.node import SemsegNode
 from semseg_ros.node.qos import publishers
@@ -31,11 +32,14 @@ class ReplayNode(SemsegNode):
         super().__init__(reader.suggested_parameters(), fixed)
         # A pause in the bag, or its end, is no fault.
         self.feed.reports_silence = self.feed.subscriptions.reports_losses = False
+        # The node's own topics, even with a preset, so that replays in two namespaces stay apart.
+        names = input_topics(self, self.settings.model_copy(update={"camera": ""}))
+        self.feed.subscriptions.use_camera(self.settings, names)
         self._processor.inputs.expect_a_bag(reader.names)
         self._reader, self._loop = reader, loop
         self._stopping = Event()
         self._player = Thread(target=self._play, name="semseg-replay")
-        names, kinds = self.feed.subscriptions.names, topics.inputs(self.settings)
+        kinds = topics.inputs(self.settings)
         by_topic = {names[name]: kind for name, kind in kinds.items()}
         made = publishers(self, {**by_topic, CLOCK: "rosgraph_msgs/Clock"}, depth=10)
         self._clock_topic = made[CLOCK]

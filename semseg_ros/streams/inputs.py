@@ -88,6 +88,8 @@ class Inputs:
             else:
                 self._add_transforms(message, static=name == topics.TF_STATIC)
         except SemsegError as error:
+            if name == topics.DEPTH_INFO and self.settings.registration == "off":
+                return []  # Colour's serves then.
             self._diagnostics.problem(name, f"{self.names.get(name, name)}: {error}")
             if name in FILE_PARAMETERS:
                 self._refusals[name] = str(error)

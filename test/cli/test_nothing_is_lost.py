@@ -154,3 +154,9 @@ def test_a_datasets_wrong_unit_is_caught(rooms, tmp_path, capsys):
     settings.write_text(f"{settings.read_text()}\ndepth_scale: 200")
     run("evaluate", settings.parent, "--frames", 1)
     assert "times too large" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["bag", "export"])
+def test_a_bags_wrong_unit_is_caught(bag, capsys, command):
+    assert run(command, bag, "-o", bag.with_name("out"), "-p", "depth_unit:=0.005") == 0
+    assert "times too large" in capsys.readouterr().err

@@ -37,6 +37,7 @@ def read(tmp_path):
         OPENCV,
         "\ufeff" + OPENCV.replace("\n", "\r\n"),
         "500 0 320\n0 510 240\n0 0 1",
+        "Intrinsics:\n500 0 320\n0 510 240\n0 0 1",
         "Camera 2, from 2024\n\n500;0;320\r\n0;510;240\r\n0;0;1 # last\r\n;;\r\n",
         "[[5e2, 0, 320],\n [0, 510., 240],\n [0, 0, 1]]",
     ],

@@ -203,6 +203,7 @@ def test_parameters_change_at_run_time_or_are_refused_with_a_reason(rig, view):
         assert reason in answer.reason
     await_more(rig, clouds, send)
     assert rig.set("model", "rf_crf").successful
+    assert "Now labelling with rf_crf" in rig.log()
     rig.until(lambda: diagnostics["model"] == "rf_crf")
     await_more(rig, clouds, send)
 

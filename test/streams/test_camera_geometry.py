@@ -125,3 +125,21 @@ def test_a_rolled_camera_gets_the_labels_of_an_upright_one(turns, base, lift):
         assert (result.ground.height, stream.problems()) == (pytest.approx(1.3, abs=0.02), "")
         labels.append(np.rot90(result.labels, -turn))
     assert np.mean(labels[0] == labels[1]) > 0.9
+
+
+def test_with_registration_off_depth_needs_no_valid_camera_info(view):
+    stream, info = Stream(registration="off"), camera_info(Camera(1, 1, 0, 0), (320, 240))
+    assert stream.send({DEPTH_INFO: info} | camera_messages(view.frame))
+    assert stream.problems() == ""
+
+
+def test_base_links_height_is_measured_once_the_floor_is_in_view():
+    stream, sources = Stream(), []
+    for step, pitch in enumerate((-0.79, 0.4, -0.79)):
+        view = Room().render(camera_pose(pitch=pitch, roll=SIDE), (160, 120))
+        stamp = START + step * PERIOD
+        moved = {TF: transform("base_link", OPTICAL, shift(z=-0.2) @ view.pose, stamp)}
+        ground = stream.send(moved | camera_messages(view.frame, stamp)).result.ground
+        assert ground.up == pytest.approx(view.ground.up, abs=0.01)
+        sources.append((ground.source, round(ground.height, 1)))
+    assert sources == [("assumed", 1.1), ("tf", 1.3), ("tf", 1.3)]
