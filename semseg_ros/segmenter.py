@@ -13,6 +13,7 @@ from semseg_ros.common.jit import announce_compiling
 from semseg_ros.common.timing import Stopwatch
 from semseg_ros.common.workers import Workers, silence_thread_pools
 from semseg_ros.errors import ModelError, SettingsError
+from semseg_ros.features.appearance import Patches
 from semseg_ros.features.extraction import SegmentFeatures, extract_features
 from semseg_ros.forest.forest import NO_PRUNING, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
@@ -134,7 +135,7 @@ class Segmenter:
         # Carry the probabilities from voxels to pixels.
         by_pixel = label_pixels(by_voxel, voxels, frame.depth, appearance)
         watch.lap("pixels")
-        return self._result(prepared, by_pixel, watch)
+        return self._result(prepared, by_pixel, watch, appearance.patches if appearance else None)
 
     def prepare(self, frame: Frame) -> PreparedFrame:
         """The first step of `segment`, for a caller that has a say in the ground."""
@@ -189,7 +190,11 @@ class Segmenter:
         return Prediction(rows, np.zeros((0, len(self.classes)), np.float32))
 
     def _result(
-        self, prepared: PreparedFrame, by_pixel: Prediction, watch: Stopwatch
+        self,
+        prepared: PreparedFrame,
+        by_pixel: Prediction,
+        watch: Stopwatch,
+        patches: Patches | None = None,
     ) -> Segmentation:
         return Segmentation(
             frame=prepared.frame,
@@ -199,6 +204,7 @@ class Segmenter:
             rows=by_pixel.rows,
             table=by_pixel.table,
             timings=watch.laps,
+            patches=patches,
         )
 
 

@@ -35,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--depth-scale", type=float, help="depth units a metre (default: 1000, or 1 for floats)")
     add("--camera-height", type=float, help="rough height above the floor, in metres")
     add_model(parser)
+    add("--boxes", action="store_true", help="draw each object's box and name on the overlay")
     add("--show", action="store_true", help="open the labelled cloud or the map in a 3D viewer")
     add_scan_options(parser)
 
@@ -73,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
     if doubt := depth_unit_doubt(frame, result.ground):
         fix = "--depth-scale, the units a metre (TUM RGB-D has 5000)"
         tell(f"warning: {doubt}; check {fix if arguments.depth else 'that its unit is the metre'}")
-    _write(result, paths)
+    _write(result, paths, arguments.boxes)
     print("wrote", *paths, sep="\n  ")
     if arguments.show:
         show_cloud(*read_cloud(paths[-1]), result.ground.up)
@@ -148,12 +149,15 @@ def _read_frame(arguments: argparse.Namespace) -> Frame:
     return Frame(rgb, depth, camera, camera_height=arguments.camera_height)
 
 
-def _write(result: Segmentation, paths: list[Path]) -> None:
+def _write(result: Segmentation, paths: list[Path], boxes: bool) -> None:
     from semseg_ros.io.image_files import write_image
     from semseg_ros.io.pcd import write_labelled_cloud
+    from semseg_ros.render.named_boxes import with_boxes
     from semseg_ros.render.overlay import overlay, with_legend
 
     picture = overlay(result.frame.rgb, result.labels, result.colors)
+    if boxes:
+        picture = with_boxes(picture, result.objects(), result.frame.camera, result.colors)
     write_image(paths[0], result.labels)
     write_image(paths[1], with_legend(picture, result.labels, result.classes, result.colors))
     write_labelled_cloud(paths[2], result.points, result.labels, result.confidence, result.colors)

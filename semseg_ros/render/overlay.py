@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -72,6 +73,7 @@ def with_legend(
     return np.array(canvas)
 
 
+@cache
 def caption_font(size: int) -> ImageFont.FreeTypeFont:
     from matplotlib import font_manager  # Slow to import; its font covers most alphabets.
 

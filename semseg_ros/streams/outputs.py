@@ -17,6 +17,7 @@ from semseg_ros.messages.detections import detections
 from semseg_ros.messages.images import image
 from semseg_ros.messages.markers import markers
 from semseg_ros.messages.point_clouds import MAX_CLOUD_BYTES, bare_point_cloud, point_cloud
+from semseg_ros.render.named_boxes import with_boxes
 from semseg_ros.render.overlay import overlay
 from semseg_ros.scene.decimation import Decimated, decimate, fitting_stride
 from semseg_ros.scene.obstacles.clearing import clearing_points
@@ -119,5 +120,8 @@ class Outputs:
         return detections(self._header, self.result.objects(self.settings.max_range), self.axes)
 
     def _overlay(self) -> Message:
-        picture = overlay(self.result.frame.rgb, self.result.labels, self.result.colors)
+        result = self.result
+        picture = overlay(result.frame.rgb, result.labels, result.colors)
+        if self.settings.overlay_boxes:
+            picture = with_boxes(picture, result.objects(), result.frame.camera, result.colors)
         return image(self._header, picture, "rgb8")

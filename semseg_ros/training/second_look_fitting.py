@@ -87,7 +87,7 @@ def fit_second_look(crops: LabelledCrops, settings: SecondLookSettings) -> Secon
     logarithms = np.log(first_look + np.float32(MIN_PROBABILITY))
     targets = class_counts / class_counts.sum(axis=1, keepdims=True)
     # The trust's gradient is far larger than the weights', which would slow the optimiser.
-    trust_step = np.float32(1 / logarithms.std())
+    trust_step = np.float32(1 / (1 + logarithms.std()))
 
     def loss_and_gradient(parameters: Float64Array) -> tuple[float, Float64Array]:
         weights = parameters[1:].reshape(-1, classes).astype(np.float32)

@@ -10,6 +10,7 @@ from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.messages import markers
 from semseg_ros.messages.cdr import deserialize, stamp_of
 from semseg_ros.render.palette import NYU13
+from semseg_ros.render.room import Room
 from semseg_ros.scene.obstacles.blind_zone import LOWEST_VOXEL
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
@@ -123,7 +124,8 @@ def test_cubes_grow_until_there_are_few_enough(view):
     assert 1000 < sum(len(each.points) for each in cubes) <= markers.MAX_CUBES
 
 
-def test_detections_are_the_objects(view):
+def test_detections_are_the_objects():
+    view = Room().render(size=(320, 240))
     result = view.truth()
     detections = read(result, topics.OBJECTS).detections
     assert len(detections) > 2
@@ -164,3 +166,29 @@ def test_the_semantic_layer_names_every_class_and_only_our_topics():
     assert sorted(named) == sorted(NYU13)
     used = {topic[1:] for key, topic in source.items() if key.endswith("_topic")}
     assert used == {topics.CLOUD, topics.LABELS, topics.CONFIDENCE, topics.LABEL_INFO}
+
+
+def test_a_detection_names_its_support():
+    view = Room().render(size=(320, 240))
+    detections = read(view.truth(), topics.OBJECTS).detections
+    by_name = {found.results[0].hypothesis.class_id: found for found in detections}
+    table, box = by_name["table"], by_name["object"]
+    assert table.results[1].hypothesis.class_id == "on:floor"
+    support = box.results[1]
+    assert (support.hypothesis.class_id, support.hypothesis.score) == (f"on:table:{table.id}", 0)
+    height = xyz(support.pose.pose.position) @ view.ground.up + view.ground.height
+    assert height == pytest.approx(0.75, abs=0.03)
+    assert len(by_name["decoration"].results) == 1
+
+
+def test_the_overlay_can_draw_boxes_around_the_objects():
+    view = Room().render(size=(320, 240))
+    plain, boxed = (
+        np.reshape(read(view.truth(), topics.OVERLAY, overlay_boxes=boxes).data, (240, 320, 3))
+        for boxes in (False, True)
+    )
+    is_drawn = (plain != boxed).any(axis=2)
+    assert 0.02 < is_drawn.mean() < 0.3
+    rows, columns = np.nonzero(view.labels == NYU13.index("decoration"))
+    assert is_drawn[rows.min() - 10 : rows.min(), columns.min() : columns.max()].mean() > 0.2
+    assert not is_drawn[round(rows.mean()), round(columns.mean())]

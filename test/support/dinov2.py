@@ -4,15 +4,15 @@ import numpy as np
 from scipy.special import erf, softmax
 
 
-def random_weights(blocks):
+def random_weights(blocks, width=384):
     generator = np.random.default_rng(0)
 
     def noise(scale, *shape):
         return generator.normal(0, scale, shape).astype(np.float32)
 
     weights = {
-        "embeddings.cls_token": noise(1, 1, 1, 384),
-        "embeddings.position_embeddings": noise(1, 1, 1370, 384),
+        "embeddings.cls_token": noise(1, 1, 1, width),
+        "embeddings.position_embeddings": noise(1, 1, 1370, width),
     }
 
     def layer(name, outputs, *inputs):
@@ -20,16 +20,16 @@ def random_weights(blocks):
         weights[f"{name}.weight"] = noise(0.05, *shape) if inputs else 1 + noise(0.3, outputs)
         weights[f"{name}.bias"] = noise(0.3, outputs)
 
-    layer("embeddings.patch_embeddings.projection", 384, 3, 14, 14)
-    layer("layernorm", 384)
+    layer("embeddings.patch_embeddings.projection", width, 3, 14, 14)
+    layer("layernorm", width)
     for block in (f"encoder.layer.{i}" for i in range(blocks)):
         for part in ("attention.query", "attention.key", "attention.value", "output.dense"):
-            layer(f"{block}.attention.{part}", 384, 384)
-        layer(f"{block}.mlp.fc1", 1536, 384)
-        layer(f"{block}.mlp.fc2", 384, 1536)
+            layer(f"{block}.attention.{part}", width, width)
+        layer(f"{block}.mlp.fc1", 4 * width, width)
+        layer(f"{block}.mlp.fc2", width, 4 * width)
         for half in "12":
-            layer(f"{block}.norm{half}", 384)
-            weights[f"{block}.layer_scale{half}.lambda1"] = noise(0.5, 384)
+            layer(f"{block}.norm{half}", width)
+            weights[f"{block}.layer_scale{half}.lambda1"] = noise(0.5, width)
     return weights
 
 
@@ -55,6 +55,7 @@ def features(weights, rgb, taps):
         x = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-6)
         return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
+    width = len(weights["layernorm.bias"])
     rows, columns = rgb.shape[0] // 14, rgb.shape[1] // 14
     image = (rgb / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     patches = image.reshape(rows, 14, columns, 14, 3).transpose(0, 2, 4, 1, 3).reshape(-1, 588)
@@ -66,15 +67,15 @@ def features(weights, rgb, taps):
     for block in (f"encoder.layer.{i}" for i in range(max(taps))):
         query, key, value = (
             linear(norm(x, f"{block}.norm1"), f"{block}.attention.attention.{part}")
-            .reshape(-1, 6, 64)
+            .reshape(-1, width // 64, 64)
             .swapaxes(0, 1)
             for part in ("query", "key", "value")
         )
         mixed = softmax(query @ key.swapaxes(1, 2) / 8, axis=-1) @ value
-        step = linear(mixed.swapaxes(0, 1).reshape(-1, 384), f"{block}.attention.output.dense")
+        step = linear(mixed.swapaxes(0, 1).reshape(-1, width), f"{block}.attention.output.dense")
         x = x + step * weights[f"{block}.layer_scale1.lambda1"]
         hidden = linear(norm(x, f"{block}.norm2"), f"{block}.mlp.fc1")
         step = linear(hidden * (1 + erf(hidden / np.sqrt(2))) / 2, f"{block}.mlp.fc2")
         x = x + step * weights[f"{block}.layer_scale2.lambda1"]
-        outputs.append(norm(x, "layernorm")[1:].reshape(rows, columns, 384))
+        outputs.append(norm(x, "layernorm")[1:].reshape(rows, columns, width))
     return np.concatenate([outputs[tap - 1] for tap in taps], axis=-1)

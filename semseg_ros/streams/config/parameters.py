@@ -112,6 +112,7 @@ class StreamSettings(Settings):
     stride: int = Field(
         0, ge=0, le=64, description="Publish every n-th pixel; 0 keeps the cloud under 0.5 MB"
     )
+    overlay_boxes: bool = Field(False, description="Draw named boxes on the overlay")
     marker_size: float = Field(0.15, ge=0.02, le=2, description="Metres a side of a marker's cube")
     min_obstacle_height: float = Field(
         ObstacleRules.min_obstacle_height,

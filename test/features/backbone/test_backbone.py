@@ -1,3 +1,4 @@
+import hashlib
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +44,15 @@ def test_float_features_equal_the_plain_network(small_backbone, random_weights, 
 def test_int8_features_are_close_to_the_plain_network(small_backbone, random_weights):
     features = small_backbone(taps=(2,)).features(noise(42, 56))
     assert cosines(features, dinov2.features(random_weights, noise(42, 56), (2,))).min() > 0.999
+
+
+def test_the_base_size_equals_the_plain_network_too(tmp_path):
+    weights, path = dinov2.random_weights(blocks=1, width=768), tmp_path / "model.safetensors"
+    pytest.importorskip("safetensors.numpy").save_file(weights, path)
+    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    backbone = Backbone(size="base", patches=12, taps=(1,), int8=False, folder=path, sha256=sha256)
+    expected = dinov2.features(weights, noise(42, 56), (1,))
+    np.testing.assert_allclose(backbone.features(noise(42, 56)), expected, atol=2e-3)
 
 
 def test_published_weights_give_the_plain_networks_features(published):
