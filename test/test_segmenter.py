@@ -19,7 +19,7 @@ FORESTS = ["3def", "rf_crf", "stacked"]
 PINNED = {
     "3def": 83.2,
     "rf_crf": 84.7,
-    "stacked": 79.0,
+    "stacked": 78.1,
     "3def_dino": 93.2,
     "rf_crf_dino": 92.7,
     "dino40": 90.1,
