@@ -68,7 +68,7 @@ def score_stages(name, dataset, frames, workers):
         results = []
         for stage in stages.values():
             by_voxel = stage.predict(recorder.voxels, recorder.inputs, NO_PRUNING, SERIAL)
-            rows, table = label_pixels(by_voxel, 1, recorder.voxels, frame.depth, None)
+            rows, table = label_pixels(by_voxel, recorder.voxels, frame.depth, None)
             results.append(
                 Segmentation(
                     frame, whole.ground, whole.classes, whole.colors, rows=rows, table=table

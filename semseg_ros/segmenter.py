@@ -170,6 +170,7 @@ class Segmenter:
             prepared.ground,
             card.recipe.features,
             with_pairs=card.recipe.entangled,
+            with_surroundings=card.recipe.surroundings,
             workers=self._workers,
         )
         if features.names != card.features:

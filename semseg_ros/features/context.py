@@ -5,11 +5,10 @@ import numpy as np
 from semseg_ros.common.array_types import Float32Array, Int32Array
 from semseg_ros.common.jit import kernel
 from semseg_ros.features.extraction import SegmentFeatures
+from semseg_ros.features.surroundings import COLUMN_RADIUS, MIN_RISE
 from semseg_ros.segments.hierarchy import Segments
 
 _RADII = (0.3, 0.8, 1.6)  # m
-_COLUMN_RADIUS = 0.35  # m; what is above or below a segment lies in this upright cylinder
-_MIN_RISE = 0.1  # m between centres, for one to be above the other
 _ABOVE = len(_RADII)  # The place of "above" among the surroundings; "below" follows it.
 SURROUNDINGS = (*(f"within {radius} m" for radius in _RADII), "above", "below", "touching", "frame")
 
@@ -71,12 +70,12 @@ def _spatial_weights(centers: Float32Array) -> Float32Array:
             for i in range(count):
                 dx, dy, dz = centers[0, i] - x, centers[1, i] - y, centers[2, i] - z
                 weights[k, s, i] = max(one - (dx * dx + dy * dy + dz * dz) * scale, zero)
-        scale = np.float32(1 / _COLUMN_RADIUS**2)
+        scale = np.float32(1 / COLUMN_RADIUS**2)
         for k, sign in enumerate((one, -one)):
             for i in range(count):
                 dx, dy, dz = centers[0, i] - x, centers[1, i] - y, centers[2, i] - z
                 in_column = max(one - (dx * dx + dy * dy) * scale, zero)
-                weights[_ABOVE + k, s, i] = in_column if sign * dz > np.float32(_MIN_RISE) else zero
+                weights[_ABOVE + k, s, i] = in_column if sign * dz > np.float32(MIN_RISE) else zero
     return weights
 
 

@@ -7,11 +7,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator
 
-from semseg_ros.common.array_types import Float32Array, FloatArray
+from semseg_ros.common.array_types import Float32Array, FloatArray, Int32Array
 from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.features import layout, offset, texture, unary
 from semseg_ros.features.pairwise import Pairs, relate_segments
 from semseg_ros.features.region_statistics import Features, RegionStatistics
+from semseg_ros.features.surroundings import surrounding_features
 from semseg_ros.frame import Ground
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.hierarchy import Segments
@@ -46,13 +47,23 @@ GroupName = Annotated[str, AfterValidator(_known_group)]
 
 @dataclass(frozen=True)
 class SegmentFeatures:
-    """F features for each of a frame's R regions: its S segments, then their parents."""
+    """F features for each of a frame's R regions: its S segments, then their parents.
+
+    If the recipe has `surroundings`, the rows of those follow.
+    """
 
     segments: Segments
     names: tuple[str, ...]  # F
     values: FloatArray  # RxF
     centers: Float32Array  # Sx3, in the room's axes
     pairs: Pairs | None  # For the entangled tests, if the recipe has any.
+
+    @property
+    def levels(self) -> Int32Array:
+        """For each segment, the rows of `values` that describe it, its parents and its places."""
+        segments = self.segments
+        places = np.arange(segments.region_count, len(self.values), dtype=np.int32)
+        return np.hstack([segments.levels, places.reshape(-1, segments.count).T])
 
 
 def extract_features(
@@ -62,6 +73,7 @@ def extract_features(
     groups: Sequence[str],
     *,
     with_pairs: bool,
+    with_surroundings: bool = False,
     workers: Workers = SERIAL,
 ) -> SegmentFeatures:
     """The unary features of these groups and the pairwise ones (thesis, 3.3 and 4.3).
@@ -75,6 +87,9 @@ def extract_features(
     )
     names, values = table
     centers = regions.center[:, : segments.count].T.copy()
+    if with_surroundings:
+        places = surrounding_features(values[: segments.count], centers, segments.sizes)
+        values = np.vstack([values, places])
     return SegmentFeatures(
         segments=segments, names=names, values=values, centers=centers, pairs=pairs
     )

@@ -12,6 +12,7 @@ import numpy as np
 
 from semseg_ros.common.array_types import Array, Float32Array, FloatArray, Int32Array
 from semseg_ros.features.extraction import SegmentFeatures
+from semseg_ros.features.surroundings import PLACES
 from semseg_ros.mlp.network import Mlp
 from semseg_ros.pipelines.model_files import with_prefix, without_prefix
 from semseg_ros.pipelines.recipe import Recipe
@@ -25,7 +26,7 @@ class SegmentMlp:
     def predict(self, features: SegmentFeatures, appearance: FloatArray | None) -> Float32Array:
         """SxC probabilities. `appearance` has a row for each region, if there is a backbone."""
         segments, weights = features.segments, self.network.weights[0]
-        blocks = input_blocks(segments.levels, features.values, appearance, self.appearance_levels)
+        blocks = input_blocks(features.levels, features.values, appearance, self.appearance_levels)
         # Segments share their parents, so each region goes through the first layer only once.
         products = np.zeros((segments.count, weights.shape[1]), np.float32)
         for table, rows in blocks:
@@ -43,7 +44,7 @@ class SegmentMlp:
         cls, arrays: Mapping[str, Array], recipe: Recipe, features: int, outputs: Sequence[int]
     ) -> SegmentMlp:
         """`outputs` are the widths of the hidden layers, then the number of classes."""
-        inputs = features * (1 + len(recipe.segments.parents))
+        inputs = features * (1 + len(recipe.segments.parents) + PLACES * recipe.surroundings)
         if recipe.appearance:
             inputs += recipe.appearance_components * len(recipe.appearance_levels)
         network = Mlp.from_arrays(without_prefix("head", arrays), [inputs, *outputs])

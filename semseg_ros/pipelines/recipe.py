@@ -56,6 +56,7 @@ class Recipe(Settings):
     appearance_levels: tuple[int, ...] = Field(default=(0,), min_length=1)  # 1 is the first parent.
     # The MLP learns from this many principal components of it, which curbs overfitting.
     appearance_components: int = Field(default=192, ge=1)
+    surroundings: bool = False  # Give the MLP the features around, above and below each segment.
     head: MlpSettings | None = None
     second_look: SecondLookSettings | None = None
     context: bool = False  # Give the forest the MLP's probabilities around each segment.
@@ -76,8 +77,10 @@ class Recipe(Settings):
         needs_mlp = self.appearance or self.context or self.blend or self.head_variants
         if needs_mlp and not self.head:
             raise ValueError("appearance, context, blend and head_variants need a head")
-        if self.rendered_rooms and not self.head:
-            raise ValueError("rendered_rooms needs a head")
+        if (self.rendered_rooms or self.surroundings) and not self.head:
+            raise ValueError("rendered_rooms and surroundings need a head")
+        if self.surroundings and self.appearance:
+            raise ValueError("with appearance, leave out surroundings: the backbone sees them")
         if self.appearance and self.appearance_components > self.appearance.width:
             raise ValueError(f"appearance_components is over the {self.appearance.width} features")
         if self.second_look and not (self.appearance and pipeline == "head"):

@@ -73,7 +73,8 @@ class ExampleSource:
         data = stamps, self.dataset.settings, self.usual_height, annotations and annotations.names
         recipe = self.recipe
         variation = recipe.seed, recipe.zoom, recipe.augmentation
-        return data, variation, recipe.segments, recipe.features, recipe.appearance
+        features = recipe.features, recipe.surroundings, recipe.appearance
+        return data, variation, recipe.segments, features
 
     def _variants(self, index: int, name: str) -> list[MlpExample]:
         recipe, key = self.recipe, self.cache_key(name)
@@ -133,7 +134,14 @@ class ExampleSource:
         segments = build_segments(voxels, self.recipe.segments)
         if not segments.count:
             return None
-        features = extract_features(voxels, segments, ground, self.recipe.features, with_pairs=True)
+        features = extract_features(
+            voxels,
+            segments,
+            ground,
+            self.recipe.features,
+            with_pairs=True,
+            with_surroundings=self.recipe.surroundings,
+        )
         appearance = np.empty((segments.count, 0), np.float32)
         if self.backbone:
             appearance = Patches.of(frame, self.backbone).pool(voxels, segments)

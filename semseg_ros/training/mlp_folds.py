@@ -142,7 +142,7 @@ def _join_tables(
         features[rows] = example.features.values
         if with_appearance:
             appearance[rows] = example.appearance
-        levels.append(example.features.segments.levels + np.int32(start))
+        levels.append(example.features.levels + np.int32(start))
         viewing = replace(example.features, values=features[rows])
         examples[index] = MlpExample(viewing, appearance[rows], example.truth)
         start = rows.stop

@@ -10,6 +10,7 @@ from semseg_ros.features.context import class_context, context_names, neighbor_v
 from semseg_ros.features.extraction import FEATURE_GROUPS
 from semseg_ros.features.offset import box_means
 from semseg_ros.features.region_statistics import RegionStatistics
+from semseg_ros.features.surroundings import surrounding_features
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.render import room as rendering
 from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
@@ -203,3 +204,15 @@ def test_feature_counts(groups, count):
     features = rendered_features(groups)
     assert features.values.shape[1] == len(features.names) == count
     assert np.isfinite(features.values).all()
+
+
+def test_surroundings_are_the_means_around_above_and_below():
+    # A seat, its backrest, the floor under it, and a wall far away.
+    centers = np.float32([[0, 0, 0.45], [0, 0, 0.85], [0, 0, 0], [3, 0, 1]])
+    means = surrounding_features(np.eye(4, dtype=np.float32), centers, np.full(4, 95, np.float32))
+    around, above, below = means.reshape(3, 4, 4)
+    weights = np.array([1, 1 - 0.4**2 / 0.64, 1 - 0.45**2 / 0.64, 0])
+    assert around[0] == pytest.approx(weights / weights.sum(), abs=1e-5)
+    assert above[0] == pytest.approx([0.05, 0.95, 0, 0], abs=1e-5)
+    assert below[0] == pytest.approx([0.05, 0, 0.95, 0], abs=1e-5)
+    assert around[3].tolist() == above[3].tolist() == pytest.approx([0, 0, 0, 1])
