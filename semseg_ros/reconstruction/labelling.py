@@ -20,16 +20,18 @@ from semseg_ros.common.array_types import (
 from semseg_ros.common.jit import kernel
 from semseg_ros.errors import FrameError, SettingsError
 from semseg_ros.frame import UNLABELLED
+from semseg_ros.reconstruction.overview import find_overview
 from semseg_ros.reconstruction.rendering import pixels_of, render
 from semseg_ros.reconstruction.scan_map import build_map
 from semseg_ros.reconstruction.surfels import Patches, Surfels, tree_of
-from semseg_ros.reconstruction.up import find_floor, likely_ups, upright_rotation
-from semseg_ros.reconstruction.views import choose_views
+from semseg_ros.reconstruction.up import BELOW_LOWEST, find_floor, likely_ups, upright_rotation
+from semseg_ros.reconstruction.views import CAMERA_HEIGHT, choose_views
 from semseg_ros.scene.map.map_frame import MAX_COORDINATE, MapFrame
 from semseg_ros.scene.map.semantic_map import SemanticMap
 from semseg_ros.segmenter import Segmenter
 
 MAX_VIEWS = 300
+_VIEWS_BESIDE_OVERVIEW, _OVERVIEW_WEIGHT = 4, 4.0
 _MIN_POINTS = 1000
 _MIN_EXTENT, _MAX_EXTENT = 0.3, 300.0  # m
 _MAX_SPACING = 0.15  # m between points.
@@ -83,7 +85,14 @@ def label_scan(
     floor = find_floor(patches)
 
     # Label views from inside, and sum their class probabilities in the surfels that they show.
-    poses = list(islice(choose_views(patches, floor.z), max_views))
+    overview = find_overview(surfels)
+    if overview is None:
+        poses = list(islice(choose_views(patches, floor.z), max_views))
+    else:
+        if not floor.share:
+            floor = floor._replace(z=min(floor.z + BELOW_LOWEST, overview[2, 3] - CAMERA_HEIGHT))
+        poses = [overview, *islice(choose_views(patches, floor.z), _VIEWS_BESIDE_OVERVIEW)]
+        poses = poses[:max_views]
     if not poses:
         raise FrameError("no place inside the scan has a view of it: is it of a room, in metres?")
     origin = np.round(middle, -2) * (np.abs(middle).max() > MAX_COORDINATE - 2 * _MAX_EXTENT)
@@ -95,7 +104,9 @@ def label_scan(
         result = segmenter.segment(render(surfels, pose, floor.z))
         pixels = pixels_of(surfels, pose, result.frame.depth)
         # The fuller a view is, the more context the model has.
-        weight = float(np.mean(result.frame.depth > 0))
+        weight = float(np.mean(result.frame.depth > 0)) * (
+            _OVERVIEW_WEIGHT if pose is overview else 1
+        )
         _add_votes(pixels, result.rows.ravel(), result.table, weight, sums)
         frames.append(MapFrame.of(result, to_map @ pose))
     is_seen = sums.max(axis=1) > 0

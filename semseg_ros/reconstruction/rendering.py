@@ -28,7 +28,7 @@ def render(surfels: Surfels, pose: Float64Array, floor: float) -> Frame:
     weights = sums[..., _WEIGHT:]
     means = sums / np.maximum(weights, np.float32(1e-20))
     rgb = _fill_holes((means[..., :_DEPTH] + 0.5).astype(np.uint8), weights[..., 0] == 0)
-    ground = Ground(up=pose[2, :3], height=pose[2, 3] - floor)
+    ground = Ground(up=pose[2, :3], height=float(np.clip(pose[2, 3] - floor, 0, _MAX_DEPTH)))
     return Frame(rgb, means[..., _DEPTH], CAMERA, ground=ground)
 
 

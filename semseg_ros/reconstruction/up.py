@@ -16,7 +16,7 @@ _TAIL = 0.5  # Percent of the patches at each end of the heights that may be str
 _FLOOR_BAND = 0.06  # m
 _FLOOR_SEARCH = 0.3  # m above the lowest patches.
 _MIN_FLOOR_SHARE = 0.01  # Of the patches.
-_BELOW_LOWEST = 0.4  # m. Where a floor that was not scanned is taken to be.
+BELOW_LOWEST = 0.4  # m. Where a floor that was not scanned is taken to be.
 
 _COLUMN = 0.25  # m
 _LEVEL_COSINE, _UPRIGHT_COSINE = 0.95, 0.3
@@ -112,7 +112,7 @@ def find_floor(level: Patches) -> Floor:
     flat = np.sort(z[(np.abs(level.normals[:, 2]) > _PARALLEL) & (z < lowest + _FLOOR_SEARCH)])
     counts = np.searchsorted(flat, flat + _FLOOR_BAND) - np.arange(len(flat))
     if counts.max(initial=0) < _MIN_FLOOR_SHARE * len(z):
-        return Floor(lowest - _BELOW_LOWEST, 0)
+        return Floor(lowest - BELOW_LOWEST, 0)
     return Floor(float(flat[counts.argmax() + counts.max() // 2]), counts.max() / len(z))
 
 

@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
+from support.counters import counter, covers_the_aisle
+from support.messages import shift
 from support.rooms import is_found_once, noisy_result
 
-from semseg_ros import Segmentation
+from semseg_ros import Frame, Segmentation
 from semseg_ros.errors import FrameError, SettingsError
+from semseg_ros.geometry.organized_cloud import OrganizedCloud
 from semseg_ros.render import furniture
 from semseg_ros.render.palette import NYU13, class_colors
 from semseg_ros.render.room import Room, camera_pose, drive
@@ -169,3 +172,91 @@ def test_any_frames_leave_a_sound_map(seed, width, height):
     assert (labels < len(NYU13)).all()
     assert ((confidence > 0) & (confidence < 1.001)).all()
     assert all(np.isfinite(found.center).all() for found in semantic_map.objects())
+
+
+def with_range(view, max_depth):
+    """The view's truth, from a camera that measures nothing beyond a depth."""
+    frame = view.frame
+    frame = Frame(frame.rgb, frame.depth * (frame.depth < max_depth), frame.camera)
+    return Segmentation.from_labels(frame, view.ground, NYU13, COLORS, view.labels)
+
+
+@pytest.mark.parametrize(
+    ("height", "pitch", "roll", "max_depth"),
+    [(0.8, 0, 0, 6), (0.4, -0.1, 0, 4), (1.3, 0.2, 1.57, 8), (1, 0.1, -1.57, 5), (1, 0, 3.1, 6)],
+)
+def test_someone_who_crosses_a_hall_leaves_no_trail(height, pitch, roll, max_depth):
+    pose, semantic_map = (
+        camera_pose(height=height, pitch=pitch, roll=roll),
+        SemanticMap(NYU13, COLORS),
+    )
+    walk = [[furniture.box(0.5, y, size=(0.25, 0.4, 1.7))] for y in np.arange(-0.6, 0.6, 0.1)]
+    *crossing, empty = (
+        with_range(Room(people, (24, 24, 3)).render(pose, (128, 96)), max_depth)
+        for people in (*walk, [])
+    )
+    for result in crossing + [empty] * 40:
+        semantic_map.fuse(result, pose)
+    heights = semantic_map.cloud()[0][:, 2]
+    assert not ((heights > 0.15) & (heights < 2)).any()
+    assert semantic_map.objects() == []
+
+
+@pytest.mark.parametrize("name", ["tv", "sofa", "table", "window", "everything"])
+def test_what_turns_into_a_hole_stays(name):
+    view = Room().render(camera_pose(yaw=0.15), SIZE)
+    semantic_map = fused(Room(), [view.pose] * 3)
+    before = len(semantic_map), len(semantic_map.objects())
+    view.frame.depth[name == "everything" or view.labels == NYU13.index(name)] = 0
+    for _ in range(20):
+        semantic_map.fuse(view.truth(), view.pose)
+    assert len(semantic_map) > 0.99 * before[0]
+    assert len(semantic_map.objects()) >= before[1]
+
+
+@pytest.mark.parametrize("jump", [(0.15, 0), (0, 0.3), (-0.35, 0.35), (0.3, -0.4), (-0.2, 0)])
+def test_objects_follow_a_jump_of_the_pose_and_keep_their_ids(jump):
+    room, poses = Room(), drive(20)
+    semantic_map = fused(room, poses)
+    before = {found.id: found for found in semantic_map.objects()}
+    for pose in poses[::-1]:
+        semantic_map.fuse(room.render(pose, SIZE).truth(), shift(*jump) @ pose)
+    after = {found.id: found for found in semantic_map.objects()}
+    assert after.keys() == before.keys()
+    for id_, found in after.items():
+        assert found.center[:2] == pytest.approx(before[id_].center[:2] + jump, abs=0.13)
+
+
+@pytest.mark.parametrize("shape", ["L", "U"])
+def test_a_bent_counter_that_comes_into_view_bit_by_bit_leaves_the_aisle_free(shape):
+    piece = counter(shape)
+    turns = [*np.linspace(0, 1.6, 12), *np.linspace(1.6, -1.6, 24)]
+    poses = [camera_pose(-0.2, 0, 1.3, yaw, 0.5) for yaw in turns]
+    semantic_map = fused(Room([piece], (8, 8, 2.6)), poses)
+    ids = {found.id for found in semantic_map.objects()}
+    assert not covers_the_aisle(piece, semantic_map.objects())
+    assert len(ids) == len(piece.blocks)
+    fused(Room([piece], (8, 8, 2.6)), poses, semantic_map)
+    assert {found.id for found in semantic_map.objects()} == ids
+
+
+@pytest.mark.parametrize("wild", [2e9, -3e38, 900, np.nan, np.inf])
+def test_a_wild_point_is_left_out(wild):
+    view = Room().render(size=(128, 96))
+    points = view.frame.points()
+    points[(*np.argwhere(view.labels == SOFA)[7], 0)] = wild
+    cloud = OrganizedCloud(points, view.frame.rgb)
+    result = Segmentation.from_labels(cloud, view.ground, NYU13, COLORS, view.labels)
+    semantic_map = SemanticMap(NYU13, COLORS)
+    semantic_map.fuse(result, view.pose)
+    assert abs(semantic_map.cloud()[0]).max() < 3
+    assert max(found.size[0] for found in result.objects() + semantic_map.objects()) < 3
+
+
+def test_nothing_beyond_the_range_is_fused_or_becomes_an_object():
+    view = Room().render(size=SIZE)
+    semantic_map = SemanticMap(NYU13, COLORS, max_range=3.2)
+    in_view = semantic_map.fuse(view.truth(), view.pose)
+    assert np.linalg.norm(semantic_map.cloud()[0] - view.pose[:3, 3], axis=1).max() <= 3.2
+    for objects in (in_view, view.truth().objects(max_range=3.2)):
+        assert {found.name for found in objects} == {"chair", "table", "object"}
