@@ -104,9 +104,9 @@ def label_scan(
         result = segmenter.segment(render(surfels, pose, floor.z))
         pixels = pixels_of(surfels, pose, result.frame.depth)
         # The fuller a view is, the more context the model has.
-        weight = float(np.mean(result.frame.depth > 0)) * (
-            _OVERVIEW_WEIGHT if pose is overview else 1
-        )
+        weight = float(np.mean(result.frame.depth > 0))
+        if pose is overview:
+            weight *= _OVERVIEW_WEIGHT
         _add_votes(pixels, result.rows.ravel(), result.table, weight, sums)
         frames.append(MapFrame.of(result, to_map @ pose))
     is_seen = sums.max(axis=1) > 0

@@ -22,6 +22,7 @@ _UNSEEN, _FREE = (205, 205, 205), (255, 255, 255)
 _MAX_CELLS = 4000  # On a side.
 _INCHES_PER_METER, _MIN_INCHES, _MAX_INCHES, _DPI = 1.0, 9, 36, 110
 _MAX_NAME = 30  # Characters.
+_NAME_INCHES, _MAX_MOVES = (0.8, 0.2), 3
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 _ARROW = 0.35  # m
 
@@ -42,6 +43,7 @@ def draw_floor_plan(semantic_map: SemanticMap, path: Path, goal: Goal | None = N
     axes.set(xlabel="x (m)", ylabel="y (m)")
     for found in semantic_map.objects():
         _draw_box(axes, found, upright, semantic_map.colors[found.label])
+    _write_names(axes, semantic_map.objects(), upright, size.max() / inches.max())
     if goal is not None:
         (x, y), (dx, dy) = upright[:2] @ goal.position, _ARROW * upright[:2] @ goal.rotation[:, 0]
         axes.plot(x, y, "o", color="black")
@@ -79,7 +81,20 @@ def _draw_box(axes: Axes, found: SceneObject, upright: FloatArray, color: UInt8A
     axes.add_patch(
         Polygon(corners, fill=False, edgecolor=(0.6 * color / 255).tolist(), linewidth=1.5)
     )
-    name = " ".join(found.name.split())[:_MAX_NAME]
+
+
+def _write_names(
+    axes: Axes, objects: list[SceneObject], upright: FloatArray, meters_per_inch: float
+) -> None:
+    """A name that would cover another moves down."""
     backing = {"facecolor": "white", "alpha": 0.75, "pad": 1, "linewidth": 0}
-    style = {"fontsize": 8, "ha": "center", "va": "center", "bbox": backing, "parse_math": False}
-    axes.text(center[0], center[1], f"{name} {found.id}", **style)  # type: ignore[arg-type,unused-ignore]
+    room = np.array(_NAME_INCHES) * meters_per_inch
+    places = np.full((len(objects), 2), np.inf)
+    for index, found in enumerate(sorted(objects, key=lambda each: each.size[0])):
+        place = upright[:2] @ found.center
+        for _ in range(_MAX_MOVES):
+            if (np.abs(places - place) < room).all(axis=1).any():
+                place[1] -= 1.01 * room[1]
+        x, y = places[index] = place
+        name = f"{' '.join(found.name.split())[:_MAX_NAME]} {found.id}"
+        axes.text(x, y, name, size=8, ha="center", va="center", bbox=backing, parse_math=False)

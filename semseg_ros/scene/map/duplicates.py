@@ -10,16 +10,22 @@ from semseg_ros.scene.objects.scene_object import SceneObject
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _PART_MARGIN = 0.15  # m that a part may stick out of its object's box.
+_SMALL_LENGTH, _SIDE_MARGIN = 0.55, 0.05  # m
 _TWIN_REACH = 0.25  # m between centres. Chairs that touch are farther apart.
 _TWIN_REACH_SHARE = 0.3  # Of the length, for long objects.
 _MIN_TWIN_SIZE = 0.6  # Of the older box's length and height.
 _FLAT_DEPTH, _FLAT_LENGTH = 0.3, 0.5  # m. No two such things stand one right behind the other.
 
 
-def is_part_of(part: SceneObject, whole: SceneObject) -> bool:
+def is_part_of(part: SceneObject, whole: SceneObject, margin: float = _PART_MARGIN) -> bool:
     corners = part.center + (_CORNERS * part.size) @ part.rotation.T
     along_axes = np.abs((corners - whole.center) @ whole.rotation)
-    return bool((along_axes < whole.size / 2 + _PART_MARGIN).all())
+    return bool((along_axes < whole.size / 2 + margin).all())
+
+
+def is_side_of(side: SceneObject, thing: SceneObject) -> bool:
+    """For small things. Those in a long box are clutter, and each is a thing of its own."""
+    return thing.size[0] < _SMALL_LENGTH and is_part_of(side, thing, _SIDE_MARGIN)
 
 
 def is_flat(box: SceneObject) -> bool:

@@ -27,10 +27,12 @@ _FINE_REACH = 0.13  # m. A jump also turns the map a little, so each object has 
 _VOXELS_PER_OBJECT = 60  # So that a table does not outvote its chairs.
 _MAX_SEARCHED = 400  # Voxels.
 _SEEN_THROUGH_PENALTY = 2.0  # Against 1 for a voxel that lies on a surface of its class.
+_OTHER_CLASS_PENALTY = 0.5  # As for a picture that has slid along its wall.
 _SHIFT_PENALTY = 0.1  # Of the fit, for each metre. Of two shifts that fit, the smaller wins.
 _MIN_JUMP_FIT, _MIN_OBJECT_FIT = 15, 6  # Voxels.
-_MIN_GAIN = 0.35  # The share of the fit that the shift must bring.
-_GOOD_FIT = 0.85  # Of the voxels that are not hidden. With more there is no need to search.
+# The share of the fit that a shift must bring: to count as a jump, and then to move an object.
+_MIN_GAIN, _MIN_OBJECT_GAIN = 0.35, 0.15
+_SETTLING_FIT = 25  # Voxels. A smaller part of an object may fit in both places.
 
 
 class OwnedVoxels(NamedTuple):
@@ -66,10 +68,11 @@ class JumpFollower:
             own = voxels.take(voxels.owners == id_)
             shift, fit = scene.best_shift(own, self.expected[id_], _FINE_REACH, _FINE_STEP)
             fit_in_place = scene.fit_in_place(own)
-            if fit >= _MIN_OBJECT_FIT and _is_worth_moving(shift, fit, fit_in_place):
+            if fit >= _MIN_OBJECT_FIT and _is_worth_moving(
+                shift, fit, fit_in_place, _MIN_OBJECT_GAIN
+            ):
                 shifts[id_] = shift
-            # A part of an object may fit in both places, so only most of it settles the matter.
-            if id_ in shifts or fit_in_place >= _GOOD_FIT * _VOXELS_PER_OBJECT / 2:
+            if id_ in shifts or fit_in_place >= max(_SETTLING_FIT, fit / (1 - _MIN_OBJECT_GAIN)):
                 del self.expected[id_]
         return shifts
 
@@ -81,17 +84,14 @@ class _Scene(NamedTuple):
 
     def jump(self, voxels: OwnedVoxels) -> Float64Array | None:
         """The shift that all these voxels need, if they need one."""
-        voxels = voxels.take(
-            np.arange(0, len(voxels.owners), 1 + len(voxels.owners) // _MAX_SEARCHED)
-        )
-        fit_in_place = self.fit_in_place(voxels)
-        if len(voxels.owners) < _MIN_JUMP_FIT or fit_in_place > (1 - _MIN_GAIN) * len(
-            voxels.owners
-        ):
+        stride = 1 + len(voxels.owners) // _MAX_SEARCHED
+        voxels = voxels.take(np.arange(0, len(voxels.owners), stride))
+        fit_in_place, best_possible = self.fit_in_place(voxels), len(voxels.owners)
+        if best_possible < _MIN_JUMP_FIT or fit_in_place > (1 - _MIN_GAIN) * best_possible:
             return None
         shift, _ = self.best_shift(voxels, np.zeros(3), MAX_JUMP, _SEARCH_STEP)
         shift, fit = self.best_shift(voxels, shift, _SEARCH_STEP, _FINE_STEP)
-        is_jump = fit >= _MIN_JUMP_FIT and _is_worth_moving(shift, fit, fit_in_place)
+        is_jump = fit >= _MIN_JUMP_FIT and _is_worth_moving(shift, fit, fit_in_place, _MIN_GAIN)
         return shift if is_jump else None
 
     def fit_in_place(self, voxels: OwnedVoxels) -> float:
@@ -114,8 +114,8 @@ class _Scene(NamedTuple):
         return shifts[best], float(fits[best])
 
 
-def _is_worth_moving(shift: Float64Array, fit: float, fit_in_place: float) -> bool:
-    return bool(np.linalg.norm(shift) >= _MIN_JUMP and fit - fit_in_place >= _MIN_GAIN * fit)
+def _is_worth_moving(shift: Float64Array, fit: float, fit_in_place: float, gain: float) -> bool:
+    return bool(np.linalg.norm(shift) >= _MIN_JUMP and fit - fit_in_place >= gain * fit)
 
 
 def _thinned(voxels: OwnedVoxels, sight: Sight) -> OwnedVoxels:
@@ -147,7 +147,7 @@ def _fit(
             for axis in range(3):
                 moved[axis] = points[i, axis] + shifts[shift, axis]
             state, sample = look(moved, to_camera, intrinsics, depth, free_depth)
-            if state == ON_SURFACE and sample_labels[sample] == labels[i]:
-                fits[shift] += 1
+            if state == ON_SURFACE:
+                fits[shift] += 1 if sample_labels[sample] == labels[i] else -_OTHER_CLASS_PENALTY
             elif state == SEEN_THROUGH:
                 fits[shift] -= _SEEN_THROUGH_PENALTY

@@ -225,17 +225,14 @@ class SemanticMap:
     def _follow_pose_jump(self, frame: MapFrame, sight: Sight) -> None:
         tracker = self.tracker
         low, high = sight.bounds(self.max_range)
-        slots, _ = self.pool.within(
-            low[None] - MAX_JUMP, high[None] + MAX_JUMP, np.array([SOME_OWNER])
-        )
-        voxels = self.pool.voxels.take(slots)
+        low, high = low[None] - MAX_JUMP, high[None] + MAX_JUMP
+        voxels = self.pool.voxels.take(self.pool.within(low, high, np.array([SOME_OWNER]))[0])
         owned = OwnedVoxels(voxels["point"].copy(), voxels["label"].copy(), voxels["owner"].copy())
-        owned = owned.take(np.isin(owned.owners, list(tracker.tracks)))
-        labels = frame.samples.labels
-        if shifts := self._jumps.shifts(
-            owned, sight, labels, tracker.upright, list(tracker.tracks)
-        ):
+        ids = list(tracker.tracks)
+        owned = owned.take(np.isin(owned.owners, ids))
+        if shifts := self._jumps.shifts(owned, sight, frame.samples.labels, tracker.upright, ids):
             tracker.move(shifts)
+            tracker.merge_parts(set(owned.owners.tolist()), ids_in_view=set())
 
     def _update_objects(self, frame: MapFrame, slots: Int32Array) -> None:
         """Find objects in the fused labels, which flicker less than the frame's own."""

@@ -17,7 +17,7 @@ from semseg_ros.common.array_types import (
 )
 from semseg_ros.geometry.outlines import outlines_of
 from semseg_ros.geometry.transforms import SAME_AXES
-from semseg_ros.scene.map.duplicates import is_flat, is_part_of, is_twin_of
+from semseg_ros.scene.map.duplicates import is_flat, is_part_of, is_side_of, is_twin_of
 from semseg_ros.scene.map.pose_jumps import MAX_JUMP
 from semseg_ros.scene.map.voxel_pool import NO_OWNER, VoxelPool
 from semseg_ros.scene.objects.boxes import fit_boxes
@@ -171,15 +171,19 @@ class Tracker:
         self.refresh(ids, ids_in_view=set())
 
     def merge_parts(self, ids: set[int], ids_in_view: set[int]) -> None:
-        """Join each piece of furniture with those of its class that lie within its box."""
+        """Join each of these objects with those of its class that lie within its box."""
         min_areas = class_priors(self._classes).min_area
         boxes = [self.objects[id_] for id_ in sorted(ids) if id_ in self.objects]
-        boxes = [box for box in boxes if min_areas[box.label] >= _MIN_FURNITURE_AREA]
         boxes.sort(key=lambda box: -box.size.sum())
         for whole, part in combinations(boxes, 2):
-            are_alive = whole.id in self.tracks and part.id in self.tracks
-            if are_alive and whole.label == part.label and is_part_of(part, whole):
-                self._hand_over(part.id, whole.id, ids_in_view)
+            pair = {whole.id, part.id}
+            if whole.label != part.label or not pair <= self.tracks.keys():
+                continue
+            if min_areas[whole.label] >= _MIN_FURNITURE_AREA:
+                if is_part_of(part, whole):
+                    self._hand_over(part.id, whole.id, ids_in_view)
+            elif self._were_seen_in_turn(*pair) and is_side_of(part, whole):
+                self._hand_over(max(pair), min(pair), ids_in_view)
 
     def merge_twins(self, ids_in_view: set[int], shifts: Mapping[int, Float64Array]) -> None:
         """Let a new object take the place and the id of an older one that it only doubles.
@@ -197,6 +201,10 @@ class Tracker:
                     self._pool.remove(self._owned_slots([old_id])[0])
                     self.tracks[old_id] = replace(track, first_seen=0)
                     self._hand_over(id_, old_id, ids_in_view)
+
+    def _were_seen_in_turn(self, one_id: int, other_id: int) -> bool:
+        one, other = self.tracks[one_id], self.tracks[other_id]
+        return one.last_seen < other.first_seen or other.last_seen < one.first_seen
 
     def _unseen_since(self, young: Track) -> list[int]:
         """The objects of its class that were last seen before this one was first."""

@@ -63,8 +63,15 @@ def _find_arm(footprint: FloatArray, viewpoint: FloatArray) -> BoolArray | None:
             along, across = sense * footprint[:, axis], footprint[:, 1 - axis]
             step, cut = _largest_step(along, across, sense * viewpoint[axis], viewpoint[1 - axis])
             if step > largest_step:
-                arm, largest_step = along >= cut, step
+                arm, largest_step = _one_side(along >= cut, across), step
     return arm
+
+
+def _one_side(beyond: BoolArray, across: FloatArray) -> BoolArray:
+    """Both arms of a U lie beyond one cut. They are taken one at a time."""
+    positions = np.sort(across[beyond])
+    gaps = np.diff(positions, append=positions[-1])
+    return beyond & (across <= positions[gaps.argmax()]) if gaps.max() > _MIN_STEP else beyond
 
 
 def _largest_step(
