@@ -33,14 +33,14 @@ def test_open3d_reads_a_labelled_cloud(open3d, path, truth):
     assert is_labelled_cloud(path)
 
 
-def test_a_real_cloud_gives_its_camera(open3d, data):
+def test_a_real_cloud_gives_its_camera(data):
     frame = read_cloud_frame(data / "sensors/clouds/office1.pcd")
     assert frame.camera.fx == pytest.approx(525, abs=1)
     assert frame.rgb.std() > 20
     assert 0.05 < (frame.depth == 0).mean() < 0.4
 
 
-def test_a_truncated_cloud_is_refused(open3d, path):
+def test_a_truncated_cloud_is_refused(path):
     path.write_bytes(path.read_bytes()[:50_000])
     with pytest.raises(FileError, match="cut short"):
         read_cloud(path)
