@@ -4,6 +4,7 @@ Geometry decides, and labels settle what it leaves in doubt: within the depth's 
 needs less height to be an obstacle if the model is sure that it is no floor.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from semseg_ros.common.class_names import label_mask
 from semseg_ros.common.jit import kernel
 from semseg_ros.frame import UNLABELLED
 from semseg_ros.scene.obstacles.blind_zone import BlindZone, blind_zone, is_over_blind_zone
-from semseg_ros.scene.obstacles.drops import find_drops, floor_shares
+from semseg_ros.scene.obstacles.drops import find_drops, openings
 from semseg_ros.scene.obstacles.false_readings import is_real
 from semseg_ros.scene.obstacles.polar_grid import RINGS, SECTORS
 from semseg_ros.scene.obstacles.rules import ObstacleRules
@@ -22,12 +23,11 @@ from semseg_ros.scene.segmentation import Segmentation
 
 # A thing must pass the threshold with enough pixels, so that is lower than the thing itself.
 THRESHOLD_SHARE = 0.6
-DROP_THRESHOLD_SHARE = 0.7
 EXACT_RANGE = 2.0  # m; beyond it, the threshold grows
 WARP = 0.008  # m for each further metre, for the floor's unevenness and the camera's calibration
+CORNER_ERROR = 0.03  # of the depth; a Kinect bends a plane by that much in the image's corners
 SIGMAS, SIGMAS_IF_NO_FLOOR = 4.5, 3.0  # standard deviations of the floor's noise
 SURE = 0.7  # The confidence from which a label counts.
-DROP_SIGMAS = 5.0
 
 
 class Obstacles(NamedTuple):
@@ -47,16 +47,15 @@ def find_obstacles(result: Segmentation, rules: ObstacleRules) -> Obstacles:
         is_thing, is_drop = in_range, np.zeros_like(in_range)
     else:
         is_thing = _find_things(result, terrain, rules, in_range)
-        is_drop = _find_drops(terrain, rules)
+        is_drop = find_drops(terrain, rules.min_drop_depth)
 
     things, drops = np.flatnonzero(is_thing), np.flatnonzero(is_drop)
     points = blocks.points.reshape(-1, 3)
     # A drop is marked where its rays pass through the floor, which is from its edge on.
-    shares = floor_shares(result.ground, blocks, terrain.ground_heights, drops)
-    openings = points.take(drops, axis=0) * shares[:, None]
-    is_near = squared_ranges.take(drops) * np.square(shares) <= rules.max_range**2
+    drop_points = openings(terrain, drops)
+    is_near = np.linalg.norm(drop_points, axis=1) <= rules.max_range
     return Obstacles(
-        points=np.concatenate([points.take(things, axis=0), openings[is_near]]),
+        points=np.concatenate([points.take(things, axis=0), drop_points[is_near]]),
         pixels=blocks.pixels.take(np.concatenate([things, drops[is_near]])),
         is_drop=is_drop,
         terrain=terrain,
@@ -73,6 +72,7 @@ def _find_things(
         blocks.distances,
         terrain.noise,
         is_sure_thing,
+        np.float32(CORNER_ERROR * result.ground.height) * _cornerness(*rises.shape),
         np.float32(THRESHOLD_SHARE * rules.min_obstacle_height),
         np.float32(rules.obstacle_clearance),
     )
@@ -95,17 +95,12 @@ def _thing_labels(result: Segmentation, rules: ObstacleRules) -> BoolArray:
     return is_thing
 
 
-def _find_drops(terrain: Terrain, rules: ObstacleRules) -> BoolArray:
-    threshold = np.maximum(DROP_THRESHOLD_SHARE * rules.min_drop_depth, DROP_SIGMAS * terrain.noise)
-    return find_drops(
-        terrain.frame,
-        terrain.ground,
-        terrain.blocks,
-        terrain.ground_heights,
-        is_below=(terrain.rises < -threshold) & (terrain.blocks.heights < terrain.ground.height),
-        is_floor=terrain.is_floor,
-        floor_reach=terrain.floor_reach,
-    )
+@lru_cache(maxsize=4)
+def _cornerness(rows: int, columns: int) -> Float32Array:
+    """0 in most of the image, and 1 in its corners."""
+    y, x = np.linspace(-1, 1, rows)[:, None], np.linspace(-1, 1, columns)
+    radii = np.hypot(x, y) / np.sqrt(2)
+    return np.asarray(np.maximum(2 * radii - 1, 0), np.float32)
 
 
 @kernel
@@ -113,6 +108,7 @@ def _thresholds(
     distances: Float32Array,
     noise: Float32Array,
     is_sure_thing: BoolArray,
+    bends: Float32Array,
     least: np.float32,
     clearance: np.float32,
 ) -> Float32Array:
@@ -121,7 +117,7 @@ def _thresholds(
     for row in range(distances.shape[0]):
         for u in range(distances.shape[1]):
             beyond = max(distances[row, u] - np.float32(EXACT_RANGE), np.float32(0))
-            exact = min(least + np.float32(WARP) * beyond, clearance)
+            exact = min(least + np.float32(WARP) * beyond + bends[row, u], clearance)
             sigmas = np.float32(SIGMAS_IF_NO_FLOOR) if is_sure_thing[row, u] else np.float32(SIGMAS)
             threshold = np.sqrt(exact * exact + (sigmas * noise[row, u]) ** 2)
             thresholds[row, u] = min(threshold, clearance) if is_sure_thing[row, u] else threshold

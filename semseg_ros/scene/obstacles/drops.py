@@ -7,70 +7,102 @@ sees through.
 
 import cv2
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
-from semseg_ros.common.array_types import BoolArray, Float32Array, FloatArray, Int64Array
-from semseg_ros.frame import Frame, Ground
-from semseg_ros.scene.obstacles.blocks import Blocks
-from semseg_ros.scene.obstacles.polar_grid import SECTORS
+from semseg_ros.common.array_types import (
+    BoolArray,
+    Float32Array,
+    FloatArray,
+    Int32Array,
+    Int64Array,
+    UInt8Array,
+)
+from semseg_ros.scene.obstacles.polar_grid import sectors_of
+from semseg_ros.scene.obstacles.terrain import Terrain
 
+THRESHOLD_SHARE = 0.7  # of the least drop, so that enough of its blocks pass
+SIGMAS, RIM_SIGMAS = 5.0, 2.5  # standard deviations of the floor's noise
 MIN_BLOCKS = 30  # in a patch below the ground; fewer are false readings
 MIN_EVIDENCE = 0.2  # the share of a patch that must be no reflection
-SEEN_THROUGH = 0.04  # of its depth, by which the camera must see past a mirror image
-LOWEST_CEILING = 2.0  # m; a level surface deeper than this may be a mirrored ceiling
-LEVEL_SLOPE = 0.25
-COLOR_STEP = 45  # summed over red, green and blue, beyond the floor's own spread
-EDGE_REACH = 2  # blocks between the ground and the drop, where depth is missing or smoothed
-MIN_EDGE_SHARE = 0.5
+SEEN_THROUGH = 0.04  # of its depth, by which the camera must see past a mirror image,
+SEEN_THROUGH_DISPARITY = 0.02  # 1/m, and by more than a stereo camera's waves
+LOWEST_CEILING = 2.0  # m; what lies deeper than this may be a mirrored ceiling
+SECTORS_ASIDE = 4  # At the image's corner, a sector leaves the view before the floor ends.
+NEARER_EDGE = 0.75  # A straight edge is up to that much nearer in its middle than at its ends.
+COLOR_STEP = 30  # summed over red, green and blue
+SURROUNDINGS = np.ones((11, 11), np.uint8)  # blocks
 
 
-def find_drops(
-    frame: Frame,
-    ground: Ground,
-    blocks: Blocks,
-    ground_heights: Float32Array,
-    *,
-    is_below: BoolArray,
-    is_floor: BoolArray,
-    floor_reach: Float32Array,
-) -> BoolArray:
-    """Which of the blocks below the ground show a drop.
+def find_drops(terrain: Terrain, min_depth: float) -> BoolArray:
+    """Which blocks show a drop.
 
-    `floor_reach` is the distance to which the floor is seen in each sector.
+    A patch needs enough blocks that are surely below the ground, and then counts out to its rim.
     """
-    if np.count_nonzero(is_below) < MIN_BLOCKS:
-        return np.zeros_like(is_below)
-    count, patches = cv2.connectedComponents(is_below.view(np.uint8))
-    below = np.flatnonzero(is_below)
-    points = blocks.points.reshape(-1, 3).take(below, axis=0)
-    drops = ground_heights.take(below) - blocks.heights.take(below)
-
-    mirrored = points + np.outer(drops + drops, ground.up)
-    measured = _depth_towards(frame, blocks, mirrored)
-    is_refuted = measured > (1 + SEEN_THROUGH) * mirrored[:, 2]
-    is_lower_floor = np.isnan(measured) & (drops < LOWEST_CEILING) & _is_level(blocks, below)
-    # From a low camera, stairs show nothing but the far wall, which is its own mirror image.
-    opening_at = blocks.distances.take(below) * floor_shares(ground, blocks, ground_heights, below)
-    floor_has_ended = floor_reach.take(blocks.cells.take(below) % SECTORS) < opening_at
-    is_far_wall = floor_has_ended & _differs_from_floor(frame, blocks, below, is_floor)
-
-    patch_of = patches.take(below)
-    sizes = np.bincount(patch_of, minlength=count)
-    evidence = np.bincount(patch_of, is_refuted | is_lower_floor | is_far_wall, count)
+    depths = -terrain.rises
+    is_deep = depths > THRESHOLD_SHARE * min_depth
+    is_deep &= terrain.blocks.heights < terrain.ground.height
+    below = np.flatnonzero(is_deep & (depths > SIGMAS * terrain.noise))
+    if len(below) < MIN_BLOCKS:
+        return np.zeros_like(is_deep)
+    is_in_patch = is_deep & (depths > RIM_SIGMAS * terrain.noise)
+    count, patches = cv2.connectedComponents(is_in_patch.view(np.uint8))
+    sizes = np.bincount(patches.take(below), minlength=count)
+    evidence = np.bincount(patches.take(below), _is_no_reflection(terrain, below, patches), count)
     is_drop = (sizes >= MIN_BLOCKS) & (evidence >= MIN_EVIDENCE * sizes)
-    return is_drop.take(patches)
+    return _with_holes(terrain, is_drop.take(patches))
 
 
-def floor_shares(
-    ground: Ground, blocks: Blocks, ground_heights: Float32Array, chosen: Int64Array
-) -> Float32Array:
-    """How much of the way to each chosen block's point lies above the ground."""
-    above_ground = ground.height - ground_heights.take(chosen)
-    return np.asarray(above_ground / (ground.height - blocks.heights.take(chosen)), np.float32)
+def openings(terrain: Terrain, chosen: Int64Array) -> Float32Array:
+    """Nx3: where the chosen blocks' rays pass through the ground. NaN for those that never do."""
+    frame, ground = terrain.frame, terrain.ground
+    rows, columns = np.divmod(terrain.blocks.pixels.take(chosen), frame.depth.shape[1])
+    rays = np.column_stack([*frame.camera.rays(rows, columns), np.ones(len(chosen), np.float32)])
+    descents = -(rays @ ground.up)
+    descents[descents < 1e-6] = np.nan
+    above_ground = np.maximum(ground.height - terrain.ground_heights.take(chosen), 0)
+    return np.asarray(rays * (above_ground / descents)[:, None], np.float32)
 
 
-def _depth_towards(frame: Frame, blocks: Blocks, points: FloatArray) -> Float32Array:
+def _is_no_reflection(terrain: Terrain, below: Int64Array, patches: Int32Array) -> BoolArray:
+    depths = -terrain.rises.take(below)
+    points = terrain.blocks.points.reshape(-1, 3).take(below, axis=0)
+    mirrored = points + np.outer(depths + depths, terrain.ground.up)
+    measured, expected = _depth_towards(terrain, mirrored), mirrored[:, 2]
+    margin = np.maximum(SEEN_THROUGH, SEEN_THROUGH_DISPARITY * measured)
+    is_refuted = measured > (1 + margin) * expected
+
+    has_no_original = np.isnan(measured) & (depths < LOWEST_CEILING)
+    # From a low camera, stairs show nothing but the far wall, which is its own mirror image.
+    has_own_color = _differs_from_floor(terrain, patches).take(patches.take(below))
+    floor_has_ended = _is_past_the_floor(terrain, openings(terrain, below))
+    return np.asarray(is_refuted | (floor_has_ended & (has_no_original | has_own_color)))
+
+
+def _with_holes(terrain: Terrain, is_drop: BoolArray) -> BoolArray:
+    """Add the holes that touch a drop beyond its edge: a stairwell is often out of range."""
+    if not is_drop.any():
+        return is_drop
+    edge = np.linalg.norm(openings(terrain, np.flatnonzero(is_drop)), axis=1).min()
+    holes = np.flatnonzero(np.isnan(terrain.blocks.heights))
+    on_ground = openings(terrain, holes)
+    is_beyond = np.linalg.norm(on_ground, axis=1) >= NEARER_EDGE * edge
+    may_be_drop = is_drop.copy()
+    may_be_drop.put(holes[is_beyond], _is_past_the_floor(terrain, on_ground[is_beyond]))
+    count, patches = cv2.connectedComponents(may_be_drop.view(np.uint8))
+    return (np.bincount(patches[is_drop], minlength=count) > 0).take(patches)
+
+
+def _is_past_the_floor(terrain: Terrain, points: Float32Array) -> BoolArray:
+    """Whether no floor is seen behind each point, nor a little to its side."""
+    reach = maximum_filter1d(terrain.floor_reach, 2 * SECTORS_ASIDE + 1, mode="wrap")
+    ahead, left, _ = terrain.ground.rotation() @ np.nan_to_num(points).T
+    return np.asarray(reach.take(sectors_of(ahead, left)) < np.hypot(ahead, left))
+
+
+def _depth_towards(terrain: Terrain, points: FloatArray) -> Float32Array:
     """The least depth that was measured around each point's direction; NaN where there is none."""
-    camera, (rows, columns) = frame.camera, blocks.heights.shape
+    camera, blocks = terrain.frame.camera, terrain.blocks
+    rows, columns = blocks.heights.shape
     x, y, z = points.T
     z = np.maximum(z, np.float32(1e-3))
     column = np.clip((camera.fx * x / z + camera.cx) / blocks.side + 1, 0, columns + 1)
@@ -80,26 +112,20 @@ def _depth_towards(frame: Frame, blocks: Blocks, points: FloatArray) -> Float32A
     return np.where(depths > 0, depths, np.float32(np.nan))
 
 
-def _is_level(blocks: Blocks, chosen: Int64Array) -> BoolArray:
-    """Whether the blocks two to the side and two above are at about the same height."""
-    points, heights = blocks.points.reshape(-1, 3), blocks.heights.reshape(-1)
-    level = np.ones(len(chosen), np.bool_)
-    for step in (2, 2 * blocks.heights.shape[1]):
-        others = np.maximum(chosen - step, 0)
-        apart = np.linalg.norm(points.take(chosen, 0) - points.take(others, 0), axis=1)
-        level &= np.abs(heights.take(chosen) - heights.take(others)) < LEVEL_SLOPE * apart
-    return level
+def _differs_from_floor(terrain: Terrain, patches: Int32Array) -> BoolArray:
+    """For each patch, whether its mean colour is not that of the floor around it, if any."""
+    count = int(patches.max()) + 1
+    around = (
+        cv2.dilate(patches.astype(np.float32), SURROUNDINGS).astype(np.int32) * terrain.is_floor
+    )
+    colors = terrain.frame.rgb.reshape(-1, 3).take(terrain.blocks.pixels.ravel(), axis=0)
+    own, floor = (_mean_colors(colors, owners.ravel(), count) for owners in (patches, around))
+    return np.asarray(~(np.abs(own - floor).sum(axis=1) < COLOR_STEP))
 
 
-def _differs_from_floor(
-    frame: Frame, blocks: Blocks, chosen: Int64Array, is_floor: BoolArray
-) -> BoolArray:
-    """With no floor in view, every colour does."""
-    rgb, floor_pixels = frame.rgb.reshape(-1, 3), blocks.pixels[is_floor][::8]
-    if not len(floor_pixels):
-        return np.ones(len(chosen), np.bool_)
-    floor = rgb.take(floor_pixels, axis=0).astype(np.float32)
-    usual = floor.mean(axis=0)
-    spread = np.abs(floor - usual).sum(axis=1).mean()
-    colors = rgb.take(blocks.pixels.take(chosen), axis=0)
-    return np.abs(colors - usual).sum(axis=1) > COLOR_STEP + 2 * spread
+def _mean_colors(colors: UInt8Array, owners: Int32Array, count: int) -> FloatArray:
+    """NaN for an owner that has no block."""
+    owned = np.flatnonzero(owners)
+    sums = [np.bincount(owners.take(owned), channel, count) for channel in colors[owned].T]
+    sizes = np.bincount(owners.take(owned), minlength=count)
+    return np.transpose(sums) / np.where(sizes > 0, sizes, np.nan)[:, None]

@@ -19,6 +19,7 @@ STEP = 0.011  # m; a rug or a sill is lower
 NOISE_STEP = 2  # standard deviations that are added to it
 DRIFT = 0.004  # m that the floor and the camera's calibration may warp over each unseen metre
 MIN_POINTS = 2  # in a cell, to continue the ground
+MAX_HIGHER_SHARE = 0.25  # of those. With more points above them, something stands in the cell.
 
 # A ramp may begin where the camera cannot see. It is then told from a platform by its own slope.
 RAMP_LENGTH = 0.4  # m over which that is measured
@@ -114,16 +115,18 @@ def _continue(cells: _Cells, cell: int, reference: float, run: float, unseen: fl
     """The ground's height in a cell `run` away from ground of height `reference`, or NaN."""
     drift = DRIFT * unseen
     gate = max(STEP, MAX_SLOPE * run * 0.75) + drift + NOISE_STEP * cells.noise[cell]
-    total, count = 0.0, 0
+    total, count, higher = 0.0, 0, 0
     for i in range(cells.starts[cell], cells.starts[cell + 1]):
         rise = cells.heights[i] - reference
         total += rise if abs(rise) < gate else 0.0
         count += abs(rise) < gate
+        higher += rise >= gate
     if count < MIN_POINTS:
         return np.nan
-    # The limit keeps the ground from creeping up a cushion or the foot of a wall.
+    # The ground must not creep up a cushion, nor up the foot of what stands in the cell.
     limit = MAX_SLOPE * run + drift
-    return reference + min(max(total / count, -limit), limit)
+    max_rise = 0.0 if higher > MAX_HIGHER_SHARE * count else limit
+    return reference + min(max(total / count, -limit), max_rise)
 
 
 @kernel(allocates=False)

@@ -5,8 +5,8 @@ Like a camera's pixels, they are small nearby and large far away.
 
 import numpy as np
 
-from semseg_ros.common.array_types import Scalar
-from semseg_ros.common.jit import inline
+from semseg_ros.common.array_types import Float32Array, Int32Array, Scalar
+from semseg_ros.common.jit import inline, kernel
 
 SECTORS = 128  # all the way round
 RINGS = 112  # out to 12 m; the last one takes all that is farther
@@ -30,3 +30,11 @@ def sector_of(x: Scalar, y: Scalar) -> int:
     sine = y / (abs(x) + abs(y) + np.float32(1e-9))
     quarter_turns = sine + np.float32(1) if x >= 0 else np.float32(3) - sine
     return min(int(quarter_turns * np.float32(SECTORS / 4)), SECTORS - 1)
+
+
+@kernel
+def sectors_of(x: Float32Array, y: Float32Array) -> Int32Array:
+    sectors = np.empty(x.size, np.int32)
+    for i in range(x.size):
+        sectors[i] = sector_of(x[i], y[i])
+    return sectors

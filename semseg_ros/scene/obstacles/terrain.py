@@ -13,7 +13,8 @@ from semseg_ros.scene.obstacles.floor_noise import floor_noise
 from semseg_ros.scene.obstacles.ground_surface import ground_heights
 from semseg_ros.scene.obstacles.polar_grid import SECTORS
 
-FLOOR_BAND = np.float32(0.015)  # m around the ground, plus the noise, in which a block is floor
+FLOOR_BAND = np.float32(0.015)  # m around the ground in which a block is floor,
+FLOOR_SIGMAS = np.float32(2)  # plus so many standard deviations of the noise
 _NOT_A_WALLS_FOOT = np.ones((5, 5), np.uint8)  # The floor is wider than this many blocks.
 
 
@@ -36,7 +37,7 @@ def survey_terrain(frame: Frame, ground: Ground) -> Terrain:
     noise = floor_noise(blocks, ground.height)
     heights = ground_heights(blocks, noise)
     rises = blocks.heights - heights
-    on_ground = np.abs(rises) < FLOOR_BAND + 3 * noise
+    on_ground = np.abs(rises) < FLOOR_BAND + FLOOR_SIGMAS * noise
     is_floor = cv2.erode(on_ground.view(np.uint8), _NOT_A_WALLS_FOOT).view(np.bool_)
     return Terrain(
         frame=frame,
