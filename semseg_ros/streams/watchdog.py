@@ -16,6 +16,8 @@ MIN_REPEAT, MIN_REPEATED_FRAMES = SECOND // 2, 15  # Either is enough, as stamps
 COMPARE_WITHIN = 3 * SECOND  # Over longer, drifting odometry would pass for motion.
 MIN_MOTION = 0.03  # m or rad
 CHANGED_DEPTH, CHANGED_SHARE = 0.02, 0.1  # by this share of itself, in this share of the pixels
+ROUGH_BEND, ROUGH_SHARE = 0.002, 0.1  # 1/m between three pixels, at this share of the pixels
+MIN_ROUGH_DEPTH = 1.0  # m; nearer, whole millimetres bend a plane as much
 SAME_PHOTO = 0.9  # A correlation, so that a change of light alone does not count.
 PHOTO_NOISE = 200  # grey levels squared; a photo with much less variance shows nothing
 
@@ -70,12 +72,21 @@ def _view_has_changed(frame: Frame, first: _Snapshot, now: _Snapshot) -> bool:
     if first.pose is not None and now.pose is not None:
         motion = np.linalg.inv(now.pose) @ first.pose
         if np.abs(motion - np.eye(4)).max() > MIN_MOTION:
+            if _is_rough(now.depth):
+                return True
             # Along a bare corridor or over a bare floor, the depth may rightly stay the same.
             camera, (height, width) = frame.camera.decimated(STRIDE), now.depth.shape
             expected = register_depth(first.depth, camera, camera, (width, height), motion)
             differs = np.abs(expected - now.depth) > CHANGED_DEPTH * now.depth
             return bool(np.mean(differs & (now.depth > 0) & (expected > 0)) > CHANGED_SHARE)
     return _correlation(first.rgb, now.rgb) < SAME_PHOTO
+
+
+def _is_rough(depth: Float32Array) -> bool:
+    """Whether the image holds a real sensor's noise, which no two readings share."""
+    inverse_depth = np.reciprocal(np.where(depth > MIN_ROUGH_DEPTH, depth, np.float32(np.nan)))
+    bends = np.abs(np.diff(inverse_depth, n=2))
+    return bool(np.mean(bends > ROUGH_BEND) > ROUGH_SHARE)
 
 
 def _correlation(first: UInt8Array, second: UInt8Array) -> float:
