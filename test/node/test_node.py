@@ -207,6 +207,12 @@ def test_parameters_change_at_run_time_or_are_refused_with_a_reason(rig, view):
     rig.until(lambda: diagnostics["model"] == "rf_crf")
     await_more(rig, clouds, send)
 
+    marks = rig.listen(topics.OBSTACLES, POINT_CLOUD)
+    await_more(rig, marks, send)
+    assert marks[-1].width > 0
+    assert rig.set("max_range", 0.1).successful
+    rig.until(lambda: marks[-1].width == 0, send)
+
     assert rig.set("enabled", False).successful
     rig.until(lambda: not rig.node.count_subscribers(RGB) and diagnostics["state"] == "disabled")
     assert rig.set("enabled", True).successful

@@ -15,18 +15,18 @@ from semseg_ros.streams.processor import StreamProcessor
 
 
 @cache
-def _segmenter(threads):
-    return Segmenter.load("3def", threads=threads)
+def _segmenter(model, threads):
+    return Segmenter.load(model, threads=threads)
 
 
 class Stream:
     """A StreamProcessor that takes and gives messages."""
 
-    def __init__(self, names=None, **parameters):
+    def __init__(self, names=None, model="3def", **parameters):
         self.settings = StreamSettings.parse({"threads": 1, **parameters}, "test")
         self.diagnostics = Diagnostics(lambda *_: None)
         self.processor = StreamProcessor(
-            self.settings, _segmenter(self.settings.threads), self.diagnostics, names
+            self.settings, _segmenter(model, self.settings.threads), self.diagnostics, names
         )
         self.outputs = self.map = None
         if self.settings.map_frame:
