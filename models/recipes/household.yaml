@@ -22,8 +22,4 @@ folds: 3
 head: {hidden: [256, 128], epochs: 2, rate: 0.0015, decay: 1, dropout: 0.2, size_power: 0.5,
        mixup: true, balance: 0.4}
 forest: null
-second_look:
-  crops: 10
-  classes: [backpack, bag, basket, bottle, bowl, coffee machine, cup, garbage bin, jar, keyboard,
-            lamp, laptop, microwave, monitor, plant, plate, printer, remote control, shoe,
-            stuffed animal, telephone, tissue box, vase]
+# No second_look: on NYU's 640x480 photos, crops did not raise search AP.

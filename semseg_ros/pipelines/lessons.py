@@ -22,7 +22,7 @@ from semseg_ros.segments.hierarchy import Segments
 
 # Likeness is a cosine of whitened features. Changing any of these changes what stored models say.
 NEAREST_WEIGHT = 0.3  # Of the nearest example, against the mean of a class's examples.
-MIN_LIKENESS = 0.2  # At which a segment is as likely to take the class as to keep its own.
+MIN_LIKENESS = 0.25  # At which a segment is as likely to take the class as to keep its own.
 RIVAL_WEIGHT = 0.3  # Likeness to anything else in the lesson's frames raises that by this much.
 CONTEXT_WEIGHT = 0.08  # Of the logarithm of how well the model's belief fits the examples'.
 MIN_CONTEXT = 0.02

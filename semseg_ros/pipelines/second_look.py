@@ -29,7 +29,7 @@ class SecondLookSettings(Settings):
     crops: int = Field(default=10, ge=1, le=64)  # A frame, at most.
     patches: int = Field(default=64, ge=16, le=1024)  # Of a crop.
     min_probability: float = Field(default=0.03, gt=0, lt=1)  # For a thing to get a crop.
-    penalty: float = Field(default=30, gt=0)  # On the squared weights.
+    penalty: float = Field(default=1000, gt=0)  # On the squared weights.
 
 
 class Crops(NamedTuple):
