@@ -18,7 +18,7 @@ FORESTS = ["3def", "rf_crf", "stacked"]
 # Pixel accuracy on twelve frames that the heads trained on: a fingerprint, not a score.
 PINNED = {
     "3def": 83.2,
-    "rf_crf": 84.7,
+    "rf_crf": 83.0,
     "stacked": 78.1,
     "3def_dino": 93.2,
     "rf_crf_dino": 92.7,

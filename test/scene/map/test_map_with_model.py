@@ -42,7 +42,7 @@ def kitchen(data, segmenter):
     [
         ("3def", "tum_desk", [(-0.6, 2.0), (0.55, 2.4)]),
         ("3def_dino", "tum_desk", [(-0.6, 2.0), (0.55, 2.4)]),
-        # 3def labels the second chair here `object`, so it cannot check that chair's box.
+        ("3def", "robot_view", [(0.3, 3.35), (0.9, 3.45)]),
         ("3def_dino", "robot_view", [(0.3, 3.35), (0.9, 3.45)]),
     ],
 )
