@@ -99,7 +99,7 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     connection = Connection(int(sys.argv[1]))
     relay = _Relay(connection)
-    with ExitStack() as stack, suppress(EOFError, ConnectionError):
+    with ExitStack() as stack, suppress(EOFError, OSError):
         setup: Setup = connection.recv()
         silence_thread_pools()
         warm_up_map()

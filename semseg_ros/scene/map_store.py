@@ -35,12 +35,15 @@ class MapStore:
         self._own_version, self._most_voxels = version, len(loaded)
         return loaded
 
+    def is_own(self) -> bool:
+        """Whether the file is as this store last loaded, saved or kept it."""
+        return self._own_version is not None and self._version() == self._own_version
+
     def save(self, arrays: MapArrays) -> Path | None:
         """Returns where the file that was there has gone, if it had to be kept."""
         voxels = len(arrays["points"])
-        is_continued = self._version() == self._own_version
         is_lesser = voxels < _MIN_REMAINING * self._most_voxels
-        copy = self.keep() if is_lesser or not is_continued else None
+        copy = self.keep() if is_lesser or not self.is_own() else None
         write_map(arrays, self.path)
         self._own_version, self._most_voxels = self._version(), max(self._most_voxels, voxels)
         return copy

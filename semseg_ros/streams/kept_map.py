@@ -103,8 +103,11 @@ class KeptMap:
         return copy
 
     def _keep(self) -> Path | None:
-        self.save()
-        return self.store.keep() if self.store else None
+        if self.store is None:
+            return None
+        self._wait()
+        self.save(even_if_saved=not self.store.is_own())  # It may have come from another file.
+        return self.store.keep()
 
     def _wait(self) -> None:
         writing, self._writing = self._writing, None

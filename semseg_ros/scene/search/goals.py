@@ -26,6 +26,7 @@ _CLOSE = 0.95  # m from the robot's centre to the box. Any place this near beats
 _MIN_MARGIN = 0.05  # m around the robot.
 _GOOD_MARGIN = 0.15  # m. A planner finds its way into this much room easily.
 _MIN_RELATIVE_WEIGHT = 0.2  # Of the class's most convincing object. Less is likely a wrong label.
+_DOUBTFUL_SCORE = 0.6
 _FULL_SIZE = 0.8  # m. Beyond this, size makes an object no more convincing.
 _OWN_WALL = 0.1  # m around a box in which something tall is the object itself, or carries it.
 _SIGHT_STEPS = 64
@@ -93,7 +94,8 @@ def find_goal(
     to_level = np.eye(4)
     to_level[:3, :3] = upright
     level = {found.id: found.transformed(to_level) for found in objects}
-    matches = _convincing(_named(name, objects, classes))
+    named = _named(name, objects, classes)
+    matches = _convincing([found for found in named if not _is_misread(found, objects)] or named)
     matches.sort(key=lambda found: float(_distance_to_box(robot[:2], level[found.id])))
     points = points @ upright.T
 
@@ -133,6 +135,17 @@ def _named(name: str, objects: Sequence[SceneObject], classes: Sequence[str]) ->
     if wanted or not classes:
         raise NoGoalError(f"no {name.strip()!r} has been seen; {known}")
     raise NoGoalError(f"{name.strip()!r} is no class of the model; {known}")
+
+
+def _is_misread(found: SceneObject, objects: Sequence[SceneObject]) -> bool:
+    """Whether a doubtful object fills much of a surer one, as a sofa's base called furniture."""
+    return found.score < _DOUBTFUL_SCORE and any(
+        other.score > found.score
+        and other.name != found.name
+        and found.size[0] > other.size[0] / 2
+        and (np.abs((found.center - other.center) @ other.rotation) < other.size / 2).all()
+        for other in objects
+    )
 
 
 def _convincing(objects: list[SceneObject]) -> list[SceneObject]:

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from semseg_ros.render import furniture
 from semseg_ros.render.furniture import Block, Piece
 from semseg_ros.render.room import Room, camera_pose
 from semseg_ros.scene.map import SemanticMap
-from semseg_ros.scene.search import NoGoalError
+from semseg_ros.scene.search import NoGoalError, find_goal
 
 TABLES = Room([furniture.table(0.2, 1.5), furniture.table(0.2, -1.5)], (6, 5, 2.6))
 
@@ -50,6 +51,16 @@ def test_the_nearest_object_is_chosen_and_the_robot_fits(two_tables, side, radiu
 def test_no_match_names_what_there_is(two_tables, name, message):
     with pytest.raises(NoGoalError, match=message):
         two_tables.find(name)
+
+
+def test_scraps_and_misread_parts_do_not_count_while_there_is_a_better_match(two_tables):
+    far, near = sorted(two_tables.objects(), key=lambda found: found.center[1])
+    points, robot = two_tables.cloud()[0], (-2, 2)
+    scrap = replace(near, size=np.array([0.15, 0.1, 0.7]))
+    part, whole = replace(near, score=0.5), replace(near, id=99, name="bed")
+    for objects in ([far, scrap], [far, part, whole]):
+        assert find_goal("table", objects, points, robot).target is far
+    assert find_goal("table", [part, whole], points, robot).target is part
 
 
 def test_a_bad_robot_is_refused(two_tables):
