@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,7 +31,8 @@ from semseg_ros.scene.map.semantic_map import SemanticMap
 from semseg_ros.segmenter import Segmenter
 
 MAX_VIEWS = 300
-_VIEWS_BESIDE_OVERVIEW, _OVERVIEW_WEIGHT = 4, 4.0
+# An overview counts for several views, and gets others in proportion to what it does not show.
+_OVERVIEW_WEIGHT, _MIN_OTHER_VIEWS, _VIEWS_FOR_ALL = 5.0, 4, 40
 _MIN_POINTS = 1000
 _MIN_EXTENT, _MAX_EXTENT = 0.3, 300.0  # m
 _MAX_SPACING = 0.15  # m between points.
@@ -86,13 +87,13 @@ def label_scan(
 
     # Label views from inside, and sum their class probabilities in the surfels that they show.
     overview = find_overview(surfels)
-    if overview is None:
-        poses = list(islice(choose_views(patches, floor.z), max_views))
-    else:
-        if not floor.share:
-            floor = floor._replace(z=min(floor.z + BELOW_LOWEST, overview[2, 3] - CAMERA_HEIGHT))
-        poses = [overview, *islice(choose_views(patches, floor.z), _VIEWS_BESIDE_OVERVIEW)]
-        poses = poses[:max_views]
+    if overview is not None and not floor.share:
+        floor = floor._replace(z=min(floor.z + BELOW_LOWEST, overview.pose[2, 3] - CAMERA_HEIGHT))
+    views = choose_views(patches, floor.z)
+    if overview is not None:
+        count = max(_MIN_OTHER_VIEWS, round(_VIEWS_FOR_ALL * (1 - overview.shown)))
+        views = chain([overview.pose], islice(views, count))
+    poses = list(islice(views, max_views))
     if not poses:
         raise FrameError("no place inside the scan has a view of it: is it of a room, in metres?")
     origin = np.round(middle, -2) * (np.abs(middle).max() > MAX_COORDINATE - 2 * _MAX_EXTENT)
@@ -105,7 +106,7 @@ def label_scan(
         pixels = pixels_of(surfels, pose, result.frame.depth)
         # The fuller a view is, the more context the model has.
         weight = float(np.mean(result.frame.depth > 0))
-        if pose is overview:
+        if overview is not None and pose is overview.pose:
             weight *= _OVERVIEW_WEIGHT
         _add_votes(pixels, result.rows.ravel(), result.table, weight, sums)
         frames.append(MapFrame.of(result, to_map @ pose))

@@ -7,12 +7,13 @@ themselves.
 
 import math
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from semseg_ros.common.array_types import BoolArray, Float32Array, Float64Array
 from semseg_ros.common.jit import kernel
-from semseg_ros.reconstruction.rendering import CAMERA, HEIGHT, WIDTH
+from semseg_ros.reconstruction.rendering import CAMERA, HEIGHT, WIDTH, pixels_of, render
 from semseg_ros.reconstruction.surfels import Surfels
 from semseg_ros.render.room import camera_pose
 
@@ -20,6 +21,7 @@ _SAMPLES = 8000
 _SHRINK = 5  # The image in which they are counted is this much smaller.
 _COLUMNS, _ROWS, _FOCAL_LENGTH = WIDTH // _SHRINK, HEIGHT // _SHRINK, CAMERA.fx / _SHRINK
 _MIN_SHARE = 0.5  # Of the samples. An even spread over the whole image gives 0.73.
+_MIN_SHOWN = 0.6  # Of the points.
 _MIN_DEPTH = 0.4  # m
 _DISTANCES = (1.0, 1.5, 2.2, 3.2, 4.5)  # m from the scan's middle, where the search starts.
 _HEADINGS, _PITCHES = 24, (0.0, 0.3, 0.6)
@@ -28,8 +30,13 @@ _FIRST_STEP, _LAST_STEP = 0.3, 0.02  # m
 _STEP_PER_TURN = 3.0  # m that count as much as a radian.
 
 
-def find_overview(surfels: Surfels) -> Float64Array | None:
-    """Its pose (4x4, from the optical frame). The surfels' z is up."""
+class Overview(NamedTuple):
+    pose: Float64Array  # 4x4, from the optical frame.
+    shown: float  # The share of the scan's points.
+
+
+def find_overview(surfels: Surfels) -> Overview | None:
+    """The surfels' z is up."""
     chances = surfels.counts / surfels.counts.sum()
     points = surfels.points[np.random.default_rng(0).choice(len(chances), _SAMPLES, p=chances)]
     taken = np.empty((_ROWS, _COLUMNS), np.bool_)
@@ -52,7 +59,13 @@ def find_overview(surfels: Surfels) -> Float64Array | None:
             view = best
         views.append(view)
     best = max(views, key=share)
-    return camera_pose(*best.tolist()) if share(best) >= _MIN_SHARE else None
+    if share(best) < _MIN_SHARE:
+        return None
+    # A whole room also fits in a view from outside, but its walls hide it.
+    pose = camera_pose(*best.tolist())
+    pixels = pixels_of(surfels, pose, render(surfels, pose, floor=0).depth)
+    shown = float(chances[pixels >= 0].sum())
+    return Overview(pose, shown) if shown >= _MIN_SHOWN else None
 
 
 def _moves(yaw: float) -> Float64Array:

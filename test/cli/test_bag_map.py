@@ -29,9 +29,7 @@ def sizes(folder):
 @pytest.mark.parametrize(
     ("parameter", "reason"), [("map_frame:=world", "TF does not connect"), ("max_range:=0.2", "")]
 )
-def test_a_bag_that_fuses_nothing_fails_and_leaves_the_map(
-    run, tmp_path, capsys, parameter, reason
-):
+def test_fusing_nothing_fails_and_leaves_the_map(run, tmp_path, capsys, parameter, reason):
     before = (tmp_path / "map.npz").read_bytes()
     assert run("second", slice(2), parameter) == 1
     error = capsys.readouterr().err.splitlines()[-1]
@@ -42,7 +40,7 @@ def test_a_bag_that_fuses_nothing_fails_and_leaves_the_map(
 
 def test_another_bags_map_is_kept_as_a_copy(run, tmp_path, capsys):
     (first,) = sizes(tmp_path)
-    assert run("second", slice(1)) == 0
+    assert run("second", slice(2)) == 0
     copy, latest = sizes(tmp_path)
     assert latest < copy == first
     assert "is kept as" in capsys.readouterr().out

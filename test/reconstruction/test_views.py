@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 from support.rooms import random_room
 from support.scans import room_scan
 
+from semseg_ros.reconstruction.overview import find_overview
 from semseg_ros.reconstruction.rendering import CAMERA, pixels_of, render
 from semseg_ros.reconstruction.surfels import Patches, Surfels
 from semseg_ros.reconstruction.up import find_floor, likely_ups
@@ -39,6 +40,15 @@ def test_views_are_taken_from_inside_and_show_nearly_everything(scan):
     assert (abs(np.array(poses)[:, :2, 3]) < np.array(ROOM.size[:2]) / 2).all()
     seen = [pixels_of(surfels, pose, render(surfels, pose, 0).depth) >= 0 for pose in poses[:30]]
     assert np.any(seen, axis=0).mean() > 0.85
+
+
+def test_a_scan_from_one_place_is_viewed_from_there_but_a_closed_room_has_no_overview(scan):
+    pose = camera_pose(-2.2, 1, 1.1, yaw=-0.4, pitch=0.3)
+    frame = ROOM.render(pose, (320, 240)).frame
+    points = frame.points().reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]
+    overview = find_overview(thinned(points, frame.rgb.reshape(-1, 3))[0])
+    assert overview.pose == pytest.approx(pose, abs=0.25)
+    assert find_overview(scan[0]) is None
 
 
 def test_a_rendered_view_is_like_the_cameras(scan):

@@ -231,7 +231,7 @@ class SemanticMap:
         ids = list(tracker.tracks)
         owned = owned.take(np.isin(owned.owners, ids))
         if shifts := self._jumps.shifts(owned, sight, frame.samples.labels, tracker.upright, ids):
-            tracker.move(shifts)
+            tracker.move(shifts, sight)
             tracker.merge_parts(set(owned.owners.tolist()), ids_in_view=set())
 
     def _update_objects(self, frame: MapFrame, slots: Int32Array) -> None:

@@ -19,6 +19,7 @@ from semseg_ros.geometry.outlines import outlines_of
 from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.scene.map.duplicates import is_flat, is_part_of, is_side_of, is_twin_of
 from semseg_ros.scene.map.pose_jumps import MAX_JUMP
+from semseg_ros.scene.map.sight import OUT_OF_VIEW, Sight
 from semseg_ros.scene.map.voxel_pool import NO_OWNER, VoxelPool
 from semseg_ros.scene.objects.boxes import fit_boxes
 from semseg_ros.scene.objects.class_priors import class_priors
@@ -159,11 +160,19 @@ class Tracker:
         )
         self.objects.update(zip(alive_ids, objects, strict=True))
 
-    def move(self, shifts: dict[int, Float64Array]) -> None:
-        """Move these objects, with their voxels."""
+    def move(self, shifts: dict[int, Float64Array], sight: Sight) -> None:
+        """Move these objects, with their voxels.
+
+        Voxels that would leave the view go instead. If the object itself is what moves, they may
+        be its trail, which nothing would clear there.
+        """
         ids = list(shifts)
         slots, groups = self._owned_slots(ids)
-        self._pool.move(slots, np.array(list(shifts.values()))[groups])
+        points, moves = self._pool.voxels["point"][slots], np.array(list(shifts.values()))[groups]
+        was_in_view = sight.look_at(points)[0] != OUT_OF_VIEW
+        leaves = was_in_view & (sight.look_at(points + moves)[0] == OUT_OF_VIEW)
+        self._pool.remove(slots[leaves])
+        self._pool.move(slots[~leaves], moves[~leaves])
         for id_, shift in shifts.items():
             track = self.tracks[id_]
             track.low = (track.low + shift).astype(np.float32)

@@ -190,7 +190,7 @@ def test_someone_who_crosses_a_hall_leaves_no_trail(height, pitch, roll, max_dep
         camera_pose(height=height, pitch=pitch, roll=roll),
         SemanticMap(NYU13, COLORS),
     )
-    walk = [[furniture.box(0.5, y, size=(0.25, 0.4, 1.7))] for y in np.arange(-0.6, 0.6, 0.1)]
+    walk = [[furniture.box(0.5, y, size=(0.25, 0.4, 1.7))] for y in np.arange(-0.6, 2, 0.08)]
     *crossing, empty = (
         with_range(Room(people, (24, 24, 3)).render(pose, (128, 96)), max_depth)
         for people in (*walk, [])
