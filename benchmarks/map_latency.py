@@ -1,6 +1,7 @@
 """The latency of semantic_obstacles with no map, and with a full one that is saved and published.
 
-Two nodes run side by side and take turns, so that both meet the same noise of the machine.
+Two nodes run side by side and take turns, so that both meet the same noise of the machine. The
+map's subscriber stands for RViz on another computer, so it runs at the lowest priority.
 """
 
 import os
@@ -98,11 +99,11 @@ def main():
         }
         heard = stack.enter_context((folder / "heard").open("w+"))
         rig.process = subprocess.Popen(
-            [sys.executable, "-c", LISTENER.format(kinds=kinds)],
+            ["nice", "-n", "19", sys.executable, "-c", LISTENER.format(kinds=kinds)],
             env=nodes["bare"].environ(),
             stdout=heard,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            preexec_fn=os.setpgrp,
         )
 
         latencies, saves = {name: [] for name in nodes}, set()

@@ -20,4 +20,5 @@
     # class_groups:
     #   static: [wall, floor, ceiling, window, bookshelf, furniture]
 
-    map_frame: ""  # odom or map, to fuse a semantic map
+    map_frame: ""  # map, to fuse a semantic map that lasts across boots; odom serves for one run
+    map_file: semantic_map.npz  # saved every 30 s and at the end, and resumed at the start

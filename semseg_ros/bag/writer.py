@@ -80,11 +80,12 @@ class BagWriter:
 
     def _write(self, topic: str, time: int, content: Bytes) -> None:
         if topic not in self._connections:
+            of_map = topics.OF_MAP if topics.MAP in self._kinds else ()
             self._connections[topic] = self._writer.add_connection(
                 "/" + topic.lstrip("/"),
                 full_name(self._kinds[topic]),
                 typestore=TYPES,
-                offered_qos_profiles=[_LATCHED] if topic in topics.LATCHED else [],
+                offered_qos_profiles=[_LATCHED] if topic in (*topics.LATCHED, *of_map) else [],
             )
         self._writer.write(self._connections[topic], time, content)
 
