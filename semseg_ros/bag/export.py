@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from semseg_ros.bag.labelling import _entries
+from semseg_ros.bag.labelling import entries
 from semseg_ros.bag.reader import BagReader
 from semseg_ros.common.progress import Progress
 from semseg_ros.datasets.distinct_frames import FrameSketch, choose_distinct
@@ -60,4 +60,4 @@ def _sketch_frames(reader: BagReader, processor: StreamProcessor) -> dict[int, F
 
 
 def _pairs(reader: BagReader, processor: StreamProcessor) -> Iterator[MessagePair]:
-    return (entry.pair for entry in _entries(reader, processor.inputs) if entry.pair)
+    return (entry.pair for entry in entries(reader, processor.inputs) if entry.pair)

@@ -65,7 +65,7 @@ class BagLabeller:
         ahead = at_once + 1 if self._settings.threads > 1 else 0
         pool: OrderedPool[_Entry] = OrderedPool([*self._processor.steps, Step(self._pack)], at_once)
         try:
-            for entry in _entries(reader, self._processor.inputs):
+            for entry in entries(reader, self._processor.inputs):
                 # Decoding looks up TF, so it happens here, at a fixed place in the bag.
                 stamped = self._processor.decode(entry.pair) if entry.pair else None
                 pool.submit(stamped, tag=entry)  # Even None keeps the entry's TF in its place.
@@ -112,7 +112,7 @@ class BagLabeller:
             self._writer.write(self._time, list(due.items()))
 
 
-def _entries(reader: BagReader, inputs: Inputs) -> Iterator[_Entry]:
+def entries(reader: BagReader, inputs: Inputs) -> Iterator[_Entry]:
     """Feed the bag to `inputs`. A pair is held until its TF and CameraInfo have been read."""
     inputs.expect_a_bag(reader.names)
     for message in reader.preamble():
