@@ -34,7 +34,9 @@ def main() -> None:
     arguments = parser.parse_args()
 
     dataset = Dataset(arguments.dataset)
-    print("| recipe | classes | published | ours | mean IoU |\n| --- | --- | --- | --- | --- |")
+    frames = dataset.split("test")
+    print("| recipe | classes | published | ours | mean IoU | the thesis's protocol | mean IoU |")
+    print("| --- " * 7 + "|")
     for name in arguments.only:
         for classes, published in PUBLISHED[name].items():
             recipe = read_recipe(name).model_copy(update={"classes": classes})
@@ -42,12 +44,12 @@ def main() -> None:
             if arguments.keep:
                 model.save(arguments.keep / f"{name}_{classes}.npz")
             segmenter, workers = Segmenter(model, name, threads=1), Workers(arguments.threads)
-            scores = evaluate(segmenter, dataset, dataset.split("test"), workers).counts.summary()
-            ours = f"{scores['pixel_accuracy']:.1f} / {scores['class_accuracy']:.1f}"
-            print(
-                f"| `{name}` | {classes} | {published} | {ours} | {scores['mean_iou']:.1f} |",
-                flush=True,
-            )
+            cells = [f"`{name}`", classes, published]
+            for as_in_thesis in (False, True):
+                scores = evaluate(segmenter, dataset, frames, workers, as_in_thesis=as_in_thesis)
+                pixel, mean, iou, *_ = scores.counts.summary().values()
+                cells += [f"{pixel:.1f} / {mean:.1f}", f"{iou:.1f}"]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

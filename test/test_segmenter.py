@@ -20,6 +20,7 @@ PINNED = {
     "3def": 83.2,
     "rf_crf": 83.0,
     "stacked": 78.1,
+    "dino13": 90.9,
     "3def_dino": 93.2,
     "rf_crf_dino": 92.7,
     "dino40": 90.1,

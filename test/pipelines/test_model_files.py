@@ -11,7 +11,8 @@ from semseg_ros.training.recipe_files import read_recipe
 
 
 @pytest.mark.parametrize(
-    "name", ["3def", "rf_crf", "stacked", "3def_dino", "rf_crf_dino", "dino40", "household"]
+    "name",
+    ["3def", "rf_crf", "stacked", "dino13", "3def_dino", "rf_crf_dino", "dino40", "household"],
 )
 def test_a_shipped_model_is_small_and_made_by_its_recipe(name):
     assert name in shipped_models()
