@@ -11,7 +11,7 @@ from semseg_ros.scene.obstacles.polar_grid import sector_of
 # A hole may be a black or a very near thing, so it clears nothing, with one exception. Where the
 # floor is seen to run on to the end of the camera's range, nothing stands on it.
 MIN_OPEN_FLOOR = 3.5  # m
-END_OF_RANGE = 0.7  # of the frame's farthest reading
+END_OF_RANGE = 0.5  # of the frame's farthest reading; a floor at a grazing angle fades first
 OPEN_SHARE = np.float32(0.9)  # of the floor's reach, up to which such holes clear
 
 

@@ -13,10 +13,9 @@ from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array
 from semseg_ros.common.class_names import label_mask
 from semseg_ros.common.jit import kernel
 from semseg_ros.frame import UNLABELLED
-from semseg_ros.scene.obstacles.blind_zone import BlindZone, blind_zone, is_over_blind_zone
+from semseg_ros.scene.obstacles.blind_zone import blind_zone, unmark_unclearable
 from semseg_ros.scene.obstacles.drops import find_drops, openings
 from semseg_ros.scene.obstacles.false_readings import is_real
-from semseg_ros.scene.obstacles.polar_grid import RINGS, SECTORS
 from semseg_ros.scene.obstacles.rules import ObstacleRules
 from semseg_ros.scene.obstacles.terrain import Terrain, survey_terrain
 from semseg_ros.scene.segmentation import Segmentation
@@ -80,7 +79,7 @@ def _find_things(
     min_heights = terrain.ground_heights + thresholds
     things = is_real(result.frame, result.ground, blocks, in_the_way & in_range, min_heights)
     zone = blind_zone(result.frame, result.ground)
-    _unmark_blind_feet(things, blocks.points, blocks.heights, blocks.cells, zone)
+    unmark_unclearable(things, blocks.points, blocks.heights, blocks.cells, zone)
     return things
 
 
@@ -122,24 +121,3 @@ def _thresholds(
             threshold = np.sqrt(exact * exact + (sigmas * noise[row, u]) ** 2)
             thresholds[row, u] = min(threshold, clearance) if is_sure_thing[row, u] else threshold
     return thresholds
-
-
-@kernel
-def _unmark_blind_feet(
-    things: BoolArray,
-    points: Float32Array,
-    heights: Float32Array,
-    cells: Int32Array,
-    zone: BlindZone,
-) -> None:
-    """Leave out the low points in the blind zone that have higher ones in their cell."""
-    has_body = np.zeros(RINGS * SECTORS, np.bool_)
-    for row in range(things.shape[0]):
-        for u in range(things.shape[1]):
-            just_above = zone.top < heights[row, u] < np.float32(3) * zone.top
-            has_body[np.uint32(cells[row, u])] |= things[row, u] & just_above
-    for row in range(things.shape[0]):
-        for u in range(things.shape[1]):
-            if things[row, u] and heights[row, u] <= zone.top and has_body[cells[row, u]]:
-                x, y, z = points[row, u, 0], points[row, u, 1], points[row, u, 2]
-                things[row, u] = not is_over_blind_zone(zone, x, y, z)

@@ -70,3 +70,11 @@ def test_a_stairwell_that_is_mostly_out_of_range_is_marked_all_across():
     marks, _ = survey(room, scenes.DECK, has_depth=lambda depth: depth < 5)
     at_edge = marks[np.abs(marks[:, 0] - 1.85) < 0.1, 1]
     assert np.histogram(at_edge, 16, (-0.8, 0.8))[0].all()
+
+
+def test_a_near_person_is_marked_only_where_rays_will_pass_again():
+    marks, _ = survey(Room([furniture.box(1.05, 0, size=(0.3, 0.5, 1.75))], CORRIDOR))
+    heights = marks[(marks[:, 0] < 1) & (np.abs(marks[:, 1]) < 0.2), 2]
+    top_of_view = 0.8
+    assert LOWEST_VOXEL < heights.min() < 0.25
+    assert 0.6 < heights.max() < top_of_view - 0.12
