@@ -18,7 +18,7 @@ from semseg_ros.streams.ordered_pool import OrderedPool, Step
 from semseg_ros.streams.processor import Labelled, StreamProcessor
 
 MAX_HELD = 10  # pairs that wait for TF or CameraInfo from further on in the bag
-MAX_HELD_TRANSFORMS = 1000  # TF messages that wait for the next frame to be written with
+MAX_UNPAIRED = 200  # messages with no pair, after which TF is written and the caller can stop
 
 
 class _Entry(NamedTuple):
@@ -58,8 +58,11 @@ class BagLabeller:
         self._map_outputs = MapOutputs(map_server, settings) if map_server else None
         self._time = 0
 
-    def label(self, reader: BagReader) -> Generator[None, None, None]:
-        """Yields as it takes up each frame. Closing it early still writes all of those."""
+    def label(self, reader: BagReader) -> Generator[bool, None, None]:
+        """Yields True as it takes up a frame, and False now and then while it finds none.
+
+        Closing it early still writes all the frames that it has taken up.
+        """
         at_once = frames_at_once(self._settings, self._processor.segmenter.model, live=False)
         # One more than can run, so that no thread waits while this one reads and writes.
         ahead = at_once + 1 if self._settings.threads > 1 else 0
@@ -71,8 +74,7 @@ class BagLabeller:
                 pool.submit(stamped, tag=entry)  # Even None keeps the entry's TF in its place.
                 for finished in pool.results(leave=ahead):
                     self._write(*finished)
-                if entry.pair:
-                    yield
+                yield entry.pair is not None
         finally:
             pool.close()
             for finished in pool.results():
@@ -119,24 +121,27 @@ def entries(reader: BagReader, inputs: Inputs) -> Iterator[_Entry]:
         inputs.add(message.name, message.content)
     held: deque[tuple[int, MessagePair]] = deque()
     transforms: list[BagMessage] = []
+    awaits_first_tf = reader.has_tf
 
     def oldest_is_due(now: int) -> bool:
         time, pair = held[0]
-        return len(held) > MAX_HELD or now - time > SECOND or not inputs.lags(pair)
+        has_waited = len(held) > MAX_HELD or now - time > SECOND
+        return has_waited or not (awaits_first_tf or inputs.lags(pair))
 
-    now = 0
+    now = unpaired = 0
     for message in reader.messages():
-        now = message.time
+        now, unpaired = message.time, unpaired + 1
+        awaits_first_tf &= message.name != topics.TF
         if message.name in (topics.TF, topics.TF_STATIC):
             transforms.append(message)
         held.extend((now, pair) for pair in inputs.add(message.name, message.content))
         while held and oldest_is_due(now):
             time, pair = held.popleft()
             yield _Entry(time, transforms, pair)
-            transforms = []
-        if len(transforms) > MAX_HELD_TRANSFORMS:
+            transforms, unpaired = [], 0
+        if unpaired > MAX_UNPAIRED:
             yield _Entry(now, transforms, None)
-            transforms = []
+            transforms, unpaired = [], 0
     held.extend((now, pair) for pair in inputs.flush())
     for time, pair in held:
         yield _Entry(time, [], pair)

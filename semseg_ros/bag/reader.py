@@ -56,6 +56,10 @@ class BagReader:
         self._inputs = [(topic, name) for name, topic in self.names.items()]
         self._inputs += self._tf_inputs(pictures[0])
 
+    @property
+    def has_tf(self) -> bool:
+        return any(name == topics.TF for _, name in self._inputs)
+
     def fixed_parameters(self) -> dict[str, Any]:
         """The parameters that the bag itself decides."""
         if topics.POINTS in self.names:

@@ -70,8 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
                 with new_bag(arguments.output, kinds, arguments.storage) as bag:
                     frames = BagLabeller(processor, settings, bag, wanted, server).label(reader)
                     with closing(frames), Progress("labelling", reader.frames) as progress:
-                        for _ in frames:
-                            progress.step(None)
+                        for is_frame in frames:
+                            if is_frame:
+                                progress.step(None)
                             if stop.is_set() or bag.is_full:
                                 break
             finally:
@@ -137,9 +138,11 @@ def _say(text: str) -> None:
 def _summary(written: int, counts: dict[str, int], facts: dict[str, str], output: Path) -> str:
     depths = counts[f"{topics.DEPTH} received"] + counts[f"{topics.POINTS} received"]
     unpaired = depths - counts["frames labelled"] - counts["frames refused"]
+    correction = facts.get("ground correction")
     return (
         f"Wrote {written} frames to {output} ({counts['frames refused']} "
         f"refused, {unpaired} unpaired). The ground was {facts['ground']}"
+        + (f", and the floor corrected it by {correction}" if correction else "")
     )
 
 

@@ -27,6 +27,7 @@ from semseg_ros.render.room import Room, drive
 from semseg_ros.scene.map_files import load_map
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
+from semseg_ros.streams.inputs import Inputs
 
 FRAMES = 6
 
@@ -155,6 +156,31 @@ def test_ctrl_c_keeps_the_frames_that_are_done(views, tmp_path, monkeypatch, thr
     options = ("--threads", threads, "-p", "base_frame:=odom")
     assert label(write_bag(tmp_path / "in", records), tmp_path / "out", *options) == 130
     assert 3 <= len(read_bag(tmp_path / "out")["/semantic_overlay"]) == len(calls) <= most
+
+
+def test_ctrl_c_stops_a_bag_in_which_nothing_pairs(tmp_path, monkeypatch):
+    view = Room([]).render(size=(16, 12))
+    records = [
+        (topic, time, camera_messages(view.frame, time + 10**12)["depth/image_raw"])
+        if "depth" in topic
+        else (topic, time, message)
+        for topic, time, message in drive_records([(view.frame, view.pose)] * 200)
+    ]
+    add, calls = Inputs.add, []
+
+    def interrupt_then_add(*arguments):
+        calls.append(signal.raise_signal(signal.SIGINT))
+        return add(*arguments)
+
+    monkeypatch.setattr(Inputs, "add", interrupt_then_add)
+    assert label(write_bag(tmp_path / "in", records), tmp_path / "out") == 130
+    assert len(calls) < len(records) / 2
+
+
+def test_the_first_frame_waits_for_the_first_tf(views, tmp_path, capsys):
+    bag = write_bag(tmp_path / "in", drive_records([(views[0].frame, views[0].pose)]))
+    assert label(bag, tmp_path / "out", "-p", "base_frame:=odom") == 0
+    assert "taken from TF, and the floor corrected it by pitch" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("ground", ["base_frame:=base_footprint", "base_frame:=''"])
