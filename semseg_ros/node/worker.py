@@ -4,6 +4,7 @@ import math
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
 from threading import Condition, Thread
 from typing import Generic, TypeVar
 
@@ -34,7 +35,8 @@ class Worker(Generic[Item]):
         self._max_rate = max_rate
         self._at_once = at_once
         self._on_error = on_error
-        self._pool: OrderedPool[None] = OrderedPool(steps, threads)
+        guarded = [Step(partial(self._guard, step.function), step.in_order) for step in steps]
+        self._pool: OrderedPool[None] = OrderedPool(guarded, threads)
         self._changed = Condition()
         self._newest: Item | None = None
         self._last_start = -math.inf
@@ -65,10 +67,14 @@ class Worker(Generic[Item]):
         while (item := self._take()) is not None:
             self._pool.submit(item, tag=None)
             # The next item is taken only once there is room, so that it is the newest by then.
-            try:
-                list(self._pool.results(leave=self._at_once() - 1))
-            except Exception:  # The robot needs the next frame, whatever was wrong with this one.
-                self._on_error(traceback.format_exc())
+            list(self._pool.results(leave=self._at_once() - 1))
+
+    def _guard(self, function: Callable[[object], object], item: object) -> object:
+        try:
+            return function(item)
+        except Exception:  # The robot needs the next frame, whatever was wrong with this one.
+            self._on_error(traceback.format_exc())
+            return None
 
     def _take(self) -> Item | None:
         """Waits for an item and for its time. None once the worker is stopped."""

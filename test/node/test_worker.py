@@ -1,6 +1,8 @@
 from queue import Queue
 from threading import Event
 
+import pytest
+
 from semseg_ros.node.worker import Worker
 from semseg_ros.streams.ordered_pool import Step
 
@@ -47,9 +49,10 @@ def test_items_that_overlap_finish_in_order_even_if_one_gives_up():
     assert finished == [0, 2, 4]
 
 
-def test_a_failure_is_reported_and_the_next_item_is_taken():
+@pytest.mark.parametrize("at_once", [1, 2])
+def test_a_failure_is_reported_at_once_and_the_next_item_is_taken(at_once):
     heard = Queue()
-    worker = started([Step(lambda item: heard.put(1 / item))], on_error=heard.put)
+    worker = started([Step(lambda item: heard.put(1 / item))], at_once, on_error=heard.put)
     worker.offer(0)
     assert "ZeroDivisionError" in heard.get(timeout=10)
     worker.offer(2)
