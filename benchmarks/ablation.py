@@ -20,7 +20,7 @@ from semseg_ros.frame import UNLABELLED
 from semseg_ros.pipelines.classifier import Prediction
 from semseg_ros.pipelines.mlp_only import MlpOnly
 from semseg_ros.pipelines.model_files import shipped_models
-from semseg_ros.pipelines.pixel_labels import label_pixels
+from semseg_ros.pipelines.pixel_labels import pixel_probabilities
 from semseg_ros.pipelines.rf_crf import RfCrf
 
 
@@ -68,7 +68,7 @@ def score_stages(name, dataset, frames, workers):
         results = []
         for stage in stages.values():
             by_voxel = stage.predict(recorder.voxels, recorder.inputs, NO_PRUNING, SERIAL)
-            rows, table = label_pixels(by_voxel, recorder.voxels, frame.depth, None)
+            rows, table = pixel_probabilities(by_voxel, recorder.voxels, frame.depth, None)
             results.append(
                 Segmentation(
                     frame, whole.ground, whole.classes, whole.colors, rows=rows, table=table

@@ -25,7 +25,7 @@ from semseg_ros.pipelines.classifier_input import NO_MLP, ClassifierInput
 from semseg_ros.pipelines.lessons import apply_lessons
 from semseg_ros.pipelines.model import Model
 from semseg_ros.pipelines.model_files import find_model
-from semseg_ros.pipelines.pixel_labels import calibrated, label_pixels
+from semseg_ros.pipelines.pixel_labels import calibrated, pixel_probabilities
 from semseg_ros.pipelines.second_look import Crops, SegmentedPhoto
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.segments.hierarchy import Segments, build_segments
@@ -133,7 +133,7 @@ class Segmenter:
             watch.lap("lessons")
 
         # Carry the probabilities from voxels to pixels.
-        by_pixel = label_pixels(by_voxel, voxels, frame.depth, appearance)
+        by_pixel = pixel_probabilities(by_voxel, voxels, frame.depth, appearance)
         watch.lap("pixels")
         return self._result(prepared, by_pixel, watch, appearance.patches if appearance else None)
 

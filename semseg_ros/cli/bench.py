@@ -36,11 +36,14 @@ def run(arguments: argparse.Namespace) -> None:
     room = Room()
     frames = [room.render(pose, (width, height)).frame for pose in drive(min(arguments.frames, 8))]
     busy = time.process_time()
-    laps = [segmenter.segment(frames[i % len(frames)]).timings for i in range(arguments.frames)]
+    laps = []
+    for index in range(arguments.frames):
+        start = time.perf_counter()
+        timings = segmenter.segment(frames[index % len(frames)]).timings
+        laps.append({**timings, "total": time.perf_counter() - start})
     busy = (time.process_time() - busy) / len(laps)
 
     stages = {stage: [lap.get(stage, 0.0) for lap in laps] for stage in laps[0]}
-    stages["total"] = [sum(lap.values()) for lap in laps]
     rows = [(name, *(1000 * np.percentile(times, [50, 95]))) for name, times in stages.items()]
     print(f"{segmenter.name} at {width}x{height}, threads: {arguments.threads}\n")
     print(table([("stage", "median ms", "95% ms"), *rows]))

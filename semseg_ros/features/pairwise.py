@@ -48,43 +48,51 @@ def relate_segments(regions: RegionStatistics) -> Pairs:
     count = segments.count  # The first regions are the segments themselves.
     centers = regions.center[:, :count].copy()
     normals = regions.facing[:, :count].copy()
-    patches = regions.transform_to_room(segments.supervoxel_means[:, POINT : POINT + 3]).T.copy()
+    supervoxels = regions.transform_to_room(
+        segments.supervoxel_means[:, POINT : POINT + 3]
+    ).T.copy()
 
-    distances, closest = _closest_patches(patches, segments.supervoxel_segments, count)
+    distances, closest = _closest_supervoxels(supervoxels, segments.supervoxel_segments, count)
     cost_per_meter = 1 / np.sqrt(np.sqrt(regions.area[:count]))
     neighbors = _choose_neighbors(distances, cost_per_meter)
     azimuths = np.arctan2(normals[1], normals[0])
     tilts = np.arccos(np.clip(normals[2], -1, 1))
-    relations = _relate(neighbors, distances, closest, patches, centers, normals, azimuths, tilts)
+    relations = _relate(
+        neighbors, distances, closest, supervoxels, centers, normals, azimuths, tilts
+    )
     return Pairs(neighbors=neighbors, relations=relations)
 
 
 @kernel
-def _closest_patches(
-    patches: Float32Array, supervoxel_segments: Int32Array, count: int
+def _closest_supervoxels(
+    supervoxels: Float32Array, supervoxel_segments: Int32Array, count: int
 ) -> tuple[Float32Array, Int32Array]:
-    """SxS: the least distance between two segments' patches (3xP), and the second one's patch."""
+    """SxS: the least distance between two segments' supervoxels (3xP), and the second's one."""
     distances = np.full((count, count), np.inf, np.float32)
     closest = np.zeros((count, count), np.int32)
-    patch_count = supervoxel_segments.size
-    patch_distances = np.empty(patch_count, np.float32)
-    for origin in range(patch_count):
+    total = supervoxel_segments.size
+    from_origin = np.empty(total, np.float32)
+    for origin in range(total):
         segment = supervoxel_segments[origin]
-        x, y, z = patches[0, origin], patches[1, origin], patches[2, origin]
-        for patch in range(patch_count):
-            dx, dy, dz = patches[0, patch] - x, patches[1, patch] - y, patches[2, patch] - z
-            patch_distances[patch] = np.sqrt(dx * dx + dy * dy + dz * dz)
-        for patch in range(patch_count):
-            neighbor = supervoxel_segments[patch]
-            if patch_distances[patch] < distances[segment, neighbor]:
-                distances[segment, neighbor] = patch_distances[patch]
-                closest[segment, neighbor] = patch
+        x, y, z = supervoxels[0, origin], supervoxels[1, origin], supervoxels[2, origin]
+        for other in range(total):
+            dx, dy, dz = (
+                supervoxels[0, other] - x,
+                supervoxels[1, other] - y,
+                supervoxels[2, other] - z,
+            )
+            from_origin[other] = np.sqrt(dx * dx + dy * dy + dz * dz)
+        for other in range(total):
+            neighbor = supervoxel_segments[other]
+            if from_origin[other] < distances[segment, neighbor]:
+                distances[segment, neighbor] = from_origin[other]
+                closest[segment, neighbor] = other
     return distances, closest
 
 
 @kernel
 def _choose_neighbors(distances: Float32Array, cost_per_meter: Float32Array) -> Int32Array:
-    """`Pairs.neighbors`: those whose distance costs least."""
+    """`Pairs.neighbors`: the first ones under a cut-off for the cost of their distance."""
     count = len(distances)
     neighbors = np.empty((count, NEIGHBORS), np.int32)
     costs = np.empty(count, np.float32)
@@ -123,7 +131,7 @@ def _relate(
     neighbors: Int32Array,
     distances: Float32Array,
     closest: Int32Array,
-    patches: Float32Array,
+    supervoxels: Float32Array,
     centers: Float32Array,
     normals: Float32Array,
     azimuths: Float32Array,
@@ -138,8 +146,8 @@ def _relate(
                 break
             plane = inverse_plane = np.float32(0)
             for axis in range(3):
-                to_neighbor = patches[axis, closest[t, i]] - centers[axis, t]
-                to_target = patches[axis, closest[i, t]] - centers[axis, i]
+                to_neighbor = supervoxels[axis, closest[t, i]] - centers[axis, t]
+                to_target = supervoxels[axis, closest[i, t]] - centers[axis, i]
                 plane += normals[axis, t] * to_neighbor
                 inverse_plane += normals[axis, i] * to_target
             azimuth_difference = abs(azimuths[i] - azimuths[t])

@@ -21,7 +21,7 @@ def calibrated(prediction: Prediction, inverse_temperature: float) -> Prediction
     return Prediction(prediction.rows, temperature_scale(prediction.table, inverse_temperature))
 
 
-def label_pixels(
+def pixel_probabilities(
     prediction: Prediction,
     voxels: VoxelGraph,
     depth: Float32Array,

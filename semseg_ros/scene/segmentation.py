@@ -22,7 +22,7 @@ class Segmentation:
     """Labels for a frame.
 
     Pixels share class probabilities: `rows` (int32 HxW) points each at its row of `table`
-    (float32 RxC), or is -1 where it is unlabelled.
+    (float32 NxC), or is -1 where it is unlabelled.
 
     - labels: uint8 HxW, an index into `classes`; 255 where unlabelled.
     - confidence: float32 HxW, the probability of that label; 0 where unlabelled.
@@ -49,7 +49,7 @@ class Segmentation:
         self.table = table
         self.timings = dict(timings or {})
         self._patches = patches  # The backbone's, which help to tell objects apart.
-        self.labels, self.confidence = _label_pixels(rows, table)
+        self.labels, self.confidence = _labels_and_confidence(rows, table)
         self._objects: dict[float, list[SceneObject]] = {}  # By range.
 
     @classmethod
@@ -91,7 +91,9 @@ class Segmentation:
 
 
 @kernel
-def _label_pixels(rows: Int32Array, table: Float32Array) -> tuple[UInt8Array, Float32Array]:
+def _labels_and_confidence(
+    rows: Int32Array, table: Float32Array
+) -> tuple[UInt8Array, Float32Array]:
     # These are shifted by one entry, so that entry 0 serves the unlabelled pixels.
     row_labels = np.full(len(table) + 1, UNLABELLED, np.uint8)
     row_confidence = np.zeros(len(table) + 1, np.float32)

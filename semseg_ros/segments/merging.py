@@ -54,9 +54,9 @@ def merge_segments(
     close_count = np.count_nonzero(distances <= settings.threshold)
     closest_first = np.argsort(distances, kind="stable")[:close_count]
     limit = settings.threshold if settings.regional else np.inf
-    parents = np.arange(len(means), dtype=np.int32)
-    _merge(means.copy(), edges[closest_first], weights, limit, parents)
-    return number_sets(parents, np.ones(len(parents), np.bool_))
+    roots = np.arange(len(means), dtype=np.int32)
+    _merge(means.copy(), edges[closest_first], weights, limit, roots)
+    return number_sets(roots, np.ones(len(roots), np.bool_))
 
 
 @inline
@@ -115,14 +115,14 @@ def _edge_distances(means: Float32Array, edges: Int32Array, weights: _Weights) -
 
 @kernel(allocates=False)
 def _merge(
-    means: Float32Array, edges: Int32Array, weights: _Weights, limit: float, parents: Int32Array
+    means: Float32Array, edges: Int32Array, weights: _Weights, limit: float, roots: Int32Array
 ) -> None:
     """Unite the regions at each edge in turn. A root's row of `means` describes its region."""
     for e in range(len(edges)):
-        one, other = find_root(parents, edges[e, FIRST]), find_root(parents, edges[e, SECOND])
+        one, other = find_root(roots, edges[e, FIRST]), find_root(roots, edges[e, SECOND])
         a, b = np.int64(min(one, other)), np.int64(max(one, other))
         if a != b and _distance(means, a, b, weights) <= limit:
-            parents[b] = a
+            roots[b] = a
             means[a, COUNT] += means[b, COUNT]
             for column in range(COUNT):
                 share = means[b, COUNT] / means[a, COUNT]

@@ -18,21 +18,25 @@ class Step(NamedTuple):
 
 
 class OrderedPool(Generic[Tag]):
-    """Carries each item through all steps on one of its threads. One thread may use the pool."""
+    """Carries each item through all steps on one of its threads. One thread may use the pool.
+
+    An item's progress is an event for each step, set once it is past that step. An in-order step
+    waits for that of the item before.
+    """
 
     def __init__(self, steps: Sequence[Step], threads: int) -> None:
         self.last_duration = 0.0  # seconds that the latest item took
         self._steps = steps
         self._executor = ThreadPoolExecutor(threads, "semseg-frame")
         self._pending: deque[tuple[Tag, Future[Any]]] = deque()
-        self._last_passed: list[Event] | None = None
+        self._last_progress: list[Event] | None = None
 
     def submit(self, item: object, tag: Tag) -> None:
         """Begin an item. `tag` comes back with its result."""
-        passed = [Event() for _ in self._steps]
-        future = self._executor.submit(self._carry, item, self._last_passed, passed)
+        progress = [Event() for _ in self._steps]
+        future = self._executor.submit(self._carry, item, self._last_progress, progress)
         self._pending.append((tag, future))
-        self._last_passed = passed
+        self._last_progress = progress
 
     def results(self, leave: int = 0) -> Iterator[tuple[Tag, Any]]:
         """Wait for the oldest items until only `leave` remain. A step's error is raised here."""
@@ -44,17 +48,19 @@ class OrderedPool(Generic[Tag]):
         """Let the items finish that were begun."""
         self._executor.shutdown()
 
-    def _carry(self, item: object, earlier: list[Event] | None, passed: list[Event]) -> object:
+    def _carry(
+        self, item: object, predecessor: list[Event] | None, progress: list[Event]
+    ) -> object:
         start, failure = time.monotonic(), None
         for index, step in enumerate(self._steps):
             # An item that was dropped or has failed still waits, or its successor could overtake.
-            if step.in_order and earlier:
-                earlier[index].wait()
+            if step.in_order and predecessor:
+                predecessor[index].wait()
             try:
                 item = None if item is None else step.function(item)
             except BaseException as error:
                 item, failure = None, error
-            passed[index].set()
+            progress[index].set()
         self.last_duration = time.monotonic() - start
         if failure:
             raise failure
