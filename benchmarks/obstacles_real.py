@@ -146,6 +146,10 @@ def count_cells(sample, model):
 METHODS = {"ours": our_marks, "threshold": threshold_marks}
 
 
+def percent(part, whole):
+    return f"{part / whole:.2%}" if whole else "none"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nyu", type=Path)
@@ -162,7 +166,7 @@ def main():
     print("| source | frames |", " | ".join(titles), "|\n" + "| --- " * (len(columns) + 2) + "|")
     for name, samples in sources.items():
         counts = sum((count_cells(sample, arguments.model) for sample in samples), Counter())
-        shares = [f"{counts[column] / max(counts[column[2]], 1):.2%}" for column in columns]
+        shares = [percent(counts[column], counts[column[2]]) for column in columns]
         print(f"| {name} | {counts['frames']} |", " | ".join(shares), "|", flush=True)
 
 

@@ -18,7 +18,7 @@ from semseg_ros.common.array_types import (
     UInt8Array,
 )
 from semseg_ros.scene.obstacles.polar_grid import sectors_of
-from semseg_ros.scene.obstacles.terrain import Terrain
+from semseg_ros.scene.obstacles.terrain import FLOOR_BAND, Terrain
 
 THRESHOLD_SHARE = 0.7  # of the least drop, so that enough of its blocks pass
 SIGMAS, RIM_SIGMAS = 5.0, 2.5  # standard deviations of the floor's noise
@@ -49,7 +49,9 @@ def find_drops(terrain: Terrain, min_depth: float) -> BoolArray:
     sizes = np.bincount(patches.take(below), minlength=count)
     evidence = np.bincount(patches.take(below), _is_no_reflection(terrain, below, patches), count)
     is_drop = (sizes >= MIN_BLOCKS) & (evidence >= MIN_EVIDENCE * sizes)
-    return _with_holes(terrain, is_drop.take(patches))
+    if not is_drop.any():
+        return np.zeros_like(is_deep)
+    return _with_edge(terrain, _with_holes(terrain, is_drop.take(patches)))
 
 
 def openings(terrain: Terrain, chosen: Int64Array) -> Float32Array:
@@ -80,8 +82,6 @@ def _is_no_reflection(terrain: Terrain, below: Int64Array, patches: Int32Array) 
 
 def _with_holes(terrain: Terrain, is_drop: BoolArray) -> BoolArray:
     """Add the holes that touch a drop beyond its edge: a stairwell is often out of range."""
-    if not is_drop.any():
-        return is_drop
     edge = np.linalg.norm(openings(terrain, np.flatnonzero(is_drop)), axis=1).min()
     holes = np.flatnonzero(np.isnan(terrain.blocks.heights))
     on_ground = openings(terrain, holes)
@@ -90,6 +90,12 @@ def _with_holes(terrain: Terrain, is_drop: BoolArray) -> BoolArray:
     may_be_drop.put(holes[is_beyond], _is_past_the_floor(terrain, on_ground[is_beyond]))
     count, patches = cv2.connectedComponents(may_be_drop.view(np.uint8))
     return (np.bincount(patches[is_drop], minlength=count) > 0).take(patches)
+
+
+def _with_edge(terrain: Terrain, is_drop: BoolArray) -> BoolArray:
+    """Add the last floor before a drop. Seen from low down, the next block is far beyond it."""
+    touches = cv2.dilate(is_drop.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
+    return is_drop | (touches & (terrain.rises < FLOOR_BAND))
 
 
 def _is_past_the_floor(terrain: Terrain, points: Float32Array) -> BoolArray:

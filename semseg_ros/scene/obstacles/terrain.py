@@ -38,7 +38,8 @@ def survey_terrain(frame: Frame, ground: Ground) -> Terrain:
     heights = ground_heights(blocks, noise)
     rises = blocks.heights - heights
     on_ground = np.abs(rises) < FLOOR_BAND + FLOOR_SIGMAS * noise
-    is_floor = cv2.erode(on_ground.view(np.uint8), _NOT_A_WALLS_FOOT).view(np.bool_)
+    may_be_floor = on_ground | np.isnan(rises)  # At a grazing angle, the floor is full of holes.
+    is_floor = on_ground & cv2.erode(may_be_floor.view(np.uint8), _NOT_A_WALLS_FOOT).view(np.bool_)
     return Terrain(
         frame=frame,
         ground=ground,
