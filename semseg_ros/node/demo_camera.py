@@ -9,15 +9,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, Image
 
-from semseg_ros.common.array_types import UInt8Array
+from semseg_ros.common.array_types import Float32Array, UInt8Array
 from semseg_ros.errors import StreamError
 from semseg_ros.frame import Frame
 from semseg_ros.io.labelled_points import LABELLED_POINT
@@ -25,6 +26,7 @@ from semseg_ros.messages.camera_info import camera_info
 from semseg_ros.messages.cdr import SECOND, deserialize, header, serialize, stamp_of
 from semseg_ros.messages.images import image
 from semseg_ros.node.large_messages import profile_environment
+from semseg_ros.node.qos import message_class
 from semseg_ros.streams.config import topics
 
 CAMERA_RATE = 30
@@ -35,6 +37,11 @@ _NETWORK_VARIABLES = (
     *("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"),
 )
 _INPUTS = {topics.RGB_INFO: CameraInfo, topics.RGB: Image, topics.DEPTH: Image}
+_OUTPUTS = {
+    topics.CLOUD: topics.POINT_CLOUD,
+    topics.OBSTACLES: topics.POINT_CLOUD,
+    topics.OVERLAY: topics.IMAGE,
+}
 
 
 @dataclass
@@ -45,12 +52,16 @@ class Received:
     ended: float = 0.0
     labels: dict[int, UInt8Array] = field(default_factory=dict)
     overlays: dict[int, UInt8Array] = field(default_factory=dict)
+    obstacles: dict[int, Float32Array] = field(default_factory=dict)  # Nx3, in the optical frame
+
+    def complete_frames(self) -> list[int]:
+        return sorted(self.labels.keys() & self.overlays.keys() & self.obstacles.keys())
 
     def rate(self) -> float:
         return len(self.labels) / (self.ended - self.began)
 
 
-def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) -> Received:
+def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | float]) -> Received:
     """Publish `frames` at camera rate. The traffic stays on this computer, away from any robot."""
     for name in _NETWORK_VARIABLES:
         os.environ.pop(name, None)
@@ -71,7 +82,7 @@ def label_over_dds(frames: Sequence[Frame], parameters: dict[str, str | int]) ->
 
 
 @contextmanager
-def _node_process(namespace: str, parameters: dict[str, str | int]) -> Iterator[Any]:
+def _node_process(namespace: str, parameters: dict[str, str | float]) -> Iterator[Any]:
     command = [sys.executable, "-m", "semseg_ros.node", "--ros-args"]
     command += ["-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
@@ -94,8 +105,9 @@ class _Camera:
         self._answered: set[str] = set()
         node = rclpy.create_node("camera", namespace=namespace)
         self._publishers = [node.create_publisher(kind, name, 5) for name, kind in _INPUTS.items()]
-        node.create_subscription(PointCloud2, topics.CLOUD, self._on_cloud, 5, raw=True)
-        node.create_subscription(Image, topics.OVERLAY, self._on_overlay, 5, raw=True)
+        for topic, kind in _OUTPUTS.items():
+            callback = partial(self._on_output, topic)
+            node.create_subscription(message_class(kind), topic, callback, 5, raw=True)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
 
@@ -106,13 +118,13 @@ class _Camera:
             lambda: None, lambda: all(p.get_subscription_count() for p in self._publishers)
         )
         self._repeat(
-            lambda: self._send(frames[0], time.time_ns()), lambda: len(self._answered) == 2
+            lambda: self._send(frames[0], time.time_ns()), lambda: self._answered == set(_OUTPUTS)
         )
         self._origin, received.began = time.time_ns(), time.monotonic()
         for index, frame in enumerate(frames):
             self._send(frame, self._origin + index * _PERIOD)
             self._listen(received.began + (index + 1) / CAMERA_RATE)
-        self._repeat(lambda: None, lambda: bool(received.labels and received.overlays))
+        self._repeat(lambda: None, lambda: bool(received.complete_frames()))
         self._listen(time.monotonic() + 1)
         return received
 
@@ -140,17 +152,18 @@ class _Camera:
         for publisher, message in zip(self._publishers, messages, strict=True):
             publisher.publish(serialize(message))
 
-    def _on_cloud(self, content: bytes) -> None:
-        cloud = deserialize(content, "sensor_msgs/PointCloud2")
-        self._answered.add("cloud")
-        if 0 < self._origin <= stamp_of(cloud):
-            labels = np.frombuffer(cloud.data, LABELLED_POINT)["label"].astype(np.uint8)
-            self._received.labels[(stamp_of(cloud) - self._origin) // _PERIOD] = labels
-            self._received.ended = time.monotonic()
-
-    def _on_overlay(self, content: bytes) -> None:
-        image = deserialize(content, "sensor_msgs/Image")
-        self._answered.add("overlay")
-        if 0 < self._origin <= stamp_of(image):
-            pixels = image.data.reshape(image.height, image.width, 3)
-            self._received.overlays[(stamp_of(image) - self._origin) // _PERIOD] = pixels
+    def _on_output(self, topic: str, content: bytes) -> None:
+        message, received = deserialize(content, _OUTPUTS[topic]), self._received
+        self._answered.add(topic)
+        if not 0 < self._origin <= stamp_of(message):
+            return
+        number = (stamp_of(message) - self._origin) // _PERIOD
+        if topic == topics.OVERLAY:
+            received.overlays[number] = message.data.reshape(message.height, message.width, 3)
+            return
+        points = np.frombuffer(message.data, LABELLED_POINT)
+        if topic == topics.OBSTACLES:
+            received.obstacles[number] = np.column_stack([points[axis] for axis in "xyz"])
+        else:
+            received.labels[number] = points["label"].astype(np.uint8)
+            received.ended = time.monotonic()

@@ -1,12 +1,14 @@
 """A map from above, with a named box for each object."""
 
 import math
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
+from PIL import Image
 
 from semseg_ros.common.array_types import Float64Array, FloatArray, UInt8Array
 from semseg_ros.common.files import atomic_write
@@ -31,6 +33,19 @@ def draw_floor_plan(semantic_map: SemanticMap, path: Path, goal: Goal | None = N
     """White is free floor, grey was not seen, and the rest has its class's colour."""
     if path.suffix.lower() not in SUFFIXES:
         raise FileError(f"{path} is no picture's name: end it in one of {', '.join(SUFFIXES)}")
+    with atomic_write(path) as scratch:
+        _figure(semantic_map, goal).savefig(scratch, bbox_inches="tight")
+
+
+def floor_plan_picture(semantic_map: SemanticMap, goal: Goal | None, height: int) -> UInt8Array:
+    """The same plan as an RGB array of that many rows."""
+    content = BytesIO()
+    _figure(semantic_map, goal).savefig(content, format="png", bbox_inches="tight")
+    picture = Image.open(content).convert("RGB")
+    return np.array(picture.resize((picture.width * height // picture.height, height)))
+
+
+def _figure(semantic_map: SemanticMap, goal: Goal | None) -> Figure:
     upright = semantic_map.tracker.upright
     picture, extent = _from_above(semantic_map)
     size = np.diff(extent)[::2]
@@ -48,8 +63,7 @@ def draw_floor_plan(semantic_map: SemanticMap, path: Path, goal: Goal | None = N
         (x, y), (dx, dy) = upright[:2] @ goal.position, _ARROW * upright[:2] @ goal.rotation[:, 0]
         axes.plot(x, y, "o", color="black")
         axes.arrow(x, y, dx, dy, width=0.025, color="black", length_includes_head=True, zorder=4)
-    with atomic_write(path) as scratch:
-        figure.savefig(scratch, bbox_inches="tight")
+    return figure
 
 
 def _from_above(semantic_map: SemanticMap) -> tuple[UInt8Array, Float64Array]:

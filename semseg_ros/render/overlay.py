@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from semseg_ros.common.array_types import UInt8Array
+from semseg_ros.common.array_types import Float32Array, UInt8Array
 from semseg_ros.common.jit import kernel
+from semseg_ros.frame import Frame
 
 _OPACITY = 141  # Of 256.
 _MAX_NAME = 40  # Characters.
@@ -17,6 +19,9 @@ _FONT_SIZE = 14
 _ROW_HEIGHT = 22
 _SWATCH_SIZE = 15
 _LEFT_MARGIN, _TOP_MARGIN = 8, 5
+# Marks.
+_MARK_SIZE = 7  # Pixels.
+_HALF_RED = np.array([127, 0, 0], np.uint8)
 
 
 def overlay(rgb: UInt8Array, labels: UInt8Array, colors: UInt8Array) -> UInt8Array:
@@ -38,6 +43,18 @@ def _tinted(rgb: UInt8Array, labels: UInt8Array, tints: UInt8Array) -> UInt8Arra
         for i in range(tint.size):
             tint[i] = (_OPACITY * tint[i] + (256 - _OPACITY) * photo[i] + 128) >> 8
     return picture
+
+
+def with_marks(frame: Frame, points: Float32Array) -> UInt8Array:
+    """The photo, tinted red around where these optical-frame points (Nx3) appear."""
+    camera, (height, width) = frame.camera, frame.depth.shape
+    x, y, z = points.T
+    columns = np.clip(camera.fx * x / z + camera.cx, 0, width - 1).astype(np.intp)
+    rows = np.clip(camera.fy * y / z + camera.cy, 0, height - 1).astype(np.intp)
+    is_marked = np.zeros((height, width), np.uint8)
+    is_marked[rows, columns] = 1
+    is_marked = cv2.dilate(is_marked, np.ones((_MARK_SIZE, _MARK_SIZE), np.uint8))
+    return np.where(is_marked[..., None], frame.rgb // 2 + _HALF_RED, frame.rgb)
 
 
 def class_shares(labels: UInt8Array, classes: Sequence[str]) -> dict[int, float]:

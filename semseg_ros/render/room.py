@@ -16,7 +16,7 @@ from semseg_ros.common.array_types import Float64Array, Int32Array, UInt8Array
 from semseg_ros.frame import UNLABELLED, Camera, Frame, Ground
 from semseg_ros.geometry.transforms import LINK_FROM_OPTICAL
 from semseg_ros.render import furniture
-from semseg_ros.render.furniture import Block, Piece
+from semseg_ros.render.furniture import Block, Piece, Span
 from semseg_ros.render.palette import NYU13, class_colors
 from semseg_ros.render.raycast import cast
 from semseg_ros.scene.segmentation import Segmentation
@@ -38,6 +38,7 @@ LIVING_ROOM = (
 _KINECT_FOCAL_LENGTH, _KINECT_WIDTH = 525, 640  # Pixels.
 _LAMP_X, _LAMP_Y, _LAMP_BELOW_CEILING = -0.4, 0.3, 0.5  # Metres.
 _WALL_THICKNESS = 1  # Metres.
+_TREAD, _RISER = 0.28, 0.17  # Metres, of a stair.
 _WALL_COLOR, _FLOOR_COLOR, _CEILING_COLOR = (206, 194, 176), (146, 120, 96), (232, 228, 220)
 _PAINT_GRAIN, _FLOOR_GRAIN = 0.02, 0.15
 
@@ -61,6 +62,7 @@ class View:
 class Room:
     furniture: Sequence[Piece] = LIVING_ROOM
     size: tuple[float, float, float] = (5.6, 4.6, 2.6)
+    stairwell: tuple[Span, Span] | None = None  # The x and y of an opening. Its steps go down x.
 
     def render(
         self,
@@ -103,13 +105,28 @@ class Room:
             Block(x, (y[0], -half_y), z, _WALL_COLOR, grain=_PAINT_GRAIN),
             Block(x, (half_y, y[1]), z, _WALL_COLOR, grain=_PAINT_GRAIN),
         ]
-        floor = Block(x, y, (z[0], 0), _FLOOR_COLOR, grain=_FLOOR_GRAIN)
         ceiling = Block(x, y, (height, z[1]), _CEILING_COLOR, grain=_PAINT_GRAIN)
-        parts = {"floor": [floor], "ceiling": [ceiling], "wall": walls}
+        parts = {"floor": self._floor(x, y), "ceiling": [ceiling], "wall": walls}
         return [
             Piece(name, position=(0, 0, 0), yaw=0, blocks=tuple(blocks))
             for name, blocks in parts.items()
         ]
+
+    def _floor(self, x: Span, y: Span) -> list[Block]:
+        def slab(x: Span, y: Span, top: float = 0) -> Block:
+            return Block(x, y, (top - _WALL_THICKNESS, top), _FLOOR_COLOR, grain=_FLOOR_GRAIN)
+
+        if self.stairwell is None:
+            return [slab(x, y)]
+        (near, far), (right, left) = self.stairwell
+        around = [slab((x[0], near), y), slab((far, x[1]), y)]
+        around += [slab(x, (y[0], right)), slab(x, (left, y[1]))]
+        starts = np.arange(near, far, _TREAD).tolist()
+        steps = [
+            slab((start, start + _TREAD), (right, left), top=-_RISER * number)
+            for number, start in enumerate(starts, 1)
+        ]
+        return around + steps
 
 
 def camera_pose(
