@@ -15,6 +15,7 @@ from semseg_ros.scene.obstacles.polar_grid import SECTORS
 
 FLOOR_BAND = np.float32(0.015)  # m around the ground in which a block is floor,
 FLOOR_SIGMAS = np.float32(2)  # plus so many standard deviations of the noise
+MIN_AREA_SHARE = 0.05  # of the largest area of floor
 _NOT_A_WALLS_FOOT = np.ones((5, 5), np.uint8)  # The floor is wider than this many blocks.
 
 
@@ -37,9 +38,7 @@ def survey_terrain(frame: Frame, ground: Ground) -> Terrain:
     noise = floor_noise(blocks, ground.height)
     heights = ground_heights(blocks, noise)
     rises = blocks.heights - heights
-    on_ground = np.abs(rises) < FLOOR_BAND + FLOOR_SIGMAS * noise
-    may_be_floor = on_ground | np.isnan(rises)  # At a grazing angle, the floor is full of holes.
-    is_floor = on_ground & cv2.erode(may_be_floor.view(np.uint8), _NOT_A_WALLS_FOOT).view(np.bool_)
+    is_floor = _find_floor(rises, noise)
     return Terrain(
         frame=frame,
         ground=ground,
@@ -50,6 +49,17 @@ def survey_terrain(frame: Frame, ground: Ground) -> Terrain:
         is_floor=is_floor,
         floor_reach=_farthest(is_floor, blocks.cells, blocks.distances),
     )
+
+
+def _find_floor(rises: Float32Array, noise: Float32Array) -> BoolArray:
+    """The wide areas at the ground's height. A stairwell's wall has only a stripe there."""
+    on_ground = np.abs(rises) < FLOOR_BAND + FLOOR_SIGMAS * noise
+    may_be_floor = on_ground | np.isnan(rises)  # At a grazing angle, the floor is full of holes.
+    is_wide = cv2.erode(may_be_floor.view(np.uint8), _NOT_A_WALLS_FOOT, borderValue=(0,))
+    count, areas = cv2.connectedComponents(is_wide)
+    sizes = np.bincount(areas[on_ground], minlength=count)
+    sizes[0] = 0  # The background.
+    return on_ground & (sizes > MIN_AREA_SHARE * sizes.max()).take(areas)
 
 
 @kernel

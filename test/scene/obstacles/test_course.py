@@ -15,6 +15,13 @@ def test_hazards_are_marked_and_free_floor_is_not(kind, mount, sensor):
     assert score.passes, score
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("sensor", ["kinect", "stereo"])
+def test_a_stairwells_far_wall_is_no_floor_where_it_passes_the_grounds_height(sensor, seed):
+    trial = Trial(scenes.stairs_down, MOUNTS[4], LENSES[3], sensor, seed)
+    assert trial.score(trial.our_marks()).passes
+
+
 @pytest.mark.parametrize("kind", [scenes.ramp_up, scenes.stairs_down, scenes.blind_camera])
 def test_the_course_fails_a_height_threshold(kind):
     trial = Trial(kind, MOUNTS[2], LENSES[0], "kinect", seed=0)
