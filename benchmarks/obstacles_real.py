@@ -36,6 +36,8 @@ RECORDINGS = {
 NYU_FLOOR_IDS = (11, 130, 143)  # floor, rug and floor mat
 FLOOR_BAND = 0.01  # m, plus as much for each metre of depth
 MIN_FLOOR_SHARE = 0.05  # of the pixels, for a frame to count
+# NYU's depth is in-painted where the Kinect had none, so some dark floors are no plane.
+FLAT, MIN_FLAT_SHARE = 0.05, 0.8  # m, and the share of the floor that must be so near its plane
 THING_HEIGHT = 0.1  # m
 MIN_THING_AREA = 3e-4  # m2 of surface in a cell; less may be a false reading
 OPEN_MARGIN = 3  # cells between the open floor and anything else
@@ -72,7 +74,10 @@ def nyu_samples(folder, split, count):
         is_floor = np.isin(labels, NYU_FLOOR_IDS) & (frame.depth > 0)
         if is_floor.mean() > MIN_FLOOR_SHARE:
             pose = pose_over(frame.points()[is_floor])
-            yield Sample(name, frame, pose, is_floor, is_other=~is_floor & (labels > 0))
+            heights = moved(frame.points(), pose)[..., 2]
+            if np.mean(np.abs(heights[is_floor]) < FLAT) > MIN_FLAT_SHARE:
+                is_floor &= heights < THING_HEIGHT  # The labels miss some things.
+                yield Sample(name, frame, pose, is_floor, is_other=~is_floor & (labels > 0))
 
 
 def recorded_samples(folder):
