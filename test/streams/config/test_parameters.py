@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -6,6 +7,7 @@ from support.install import REPOSITORY
 
 from semseg_ros import SemsegError
 from semseg_ros.common.resources import config_folder
+from semseg_ros.pipelines.model_files import shipped_models
 from semseg_ros.streams.config.parameters import StreamSettings, expand_dotted_names
 from semseg_ros.streams.config.precedence import resolve_settings
 from semseg_ros.streams.config.presets import read_parameters, read_preset
@@ -38,6 +40,17 @@ def test_values_may_be_typed_as_yaml_reads_them():
     settings = StreamSettings.parse(yaml.safe_load(text), "parameters")
     assert (settings.registration, settings.rectified, settings.max_rate) == ("on", "off", 5)
     assert (settings.base_frame, settings.optical_frame) == ("base_link", "0")
+
+
+@pytest.mark.parametrize("job", ["navigation", "search"])
+def test_the_parameter_files_for_a_job_are_valid(job):
+    settings = StreamSettings.parse(read_parameters(config_folder() / f"{job}.yaml"), job)
+    assert settings.model in shipped_models()
+
+
+def test_the_manual_lists_every_parameter():
+    manual = (Path(__file__).parents[3] / "docs/node.md").read_text()
+    assert [name for name in StreamSettings.model_fields if f"`{name}" not in manual] == []
 
 
 def test_the_shipped_parameter_file_holds_the_defaults():
