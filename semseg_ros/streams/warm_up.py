@@ -11,6 +11,8 @@ from semseg_ros.geometry.registration import register_depth
 from semseg_ros.geometry.self_filter import without_box
 from semseg_ros.geometry.transforms import SAME_AXES, up_from_pitch
 from semseg_ros.scene.map import SemanticMap
+from semseg_ros.scene.obstacles.detection import find_obstacles
+from semseg_ros.scene.obstacles.rules import ObstacleRules
 from semseg_ros.scene.segmentation import Segmentation
 from semseg_ros.segmenter import Segmenter, warm_up_frame
 from semseg_ros.streams.config import topics
@@ -35,6 +37,11 @@ def warm_up(settings: StreamSettings, segmenter: Segmenter, say: Callable[[str],
         outputs = Outputs(settings, result, stamp=0, frame_id="", axes=SAME_AXES)
         for topic in topics.frame_outputs(settings).keys() - topics.LATCHED:
             outputs.pack(topic)
+
+        # Seen from lower down, the frame's floor is a drop.
+        lower = Ground(ground.up, 0.7)
+        result = Segmentation.from_labels(frame, lower, result.classes, result.colors, labels)
+        find_obstacles(result, ObstacleRules())
 
 
 def warm_up_map() -> None:
