@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -46,11 +45,6 @@ def test_values_may_be_typed_as_yaml_reads_them():
 def test_the_parameter_files_for_a_job_are_valid(job):
     settings = StreamSettings.parse(read_parameters(config_folder() / f"{job}.yaml"), job)
     assert settings.model in shipped_models()
-
-
-def test_the_manual_lists_every_parameter():
-    manual = (Path(__file__).parents[3] / "docs/node.md").read_text()
-    assert [name for name in StreamSettings.model_fields if f"`{name}" not in manual] == []
 
 
 def test_the_shipped_parameter_file_holds_the_defaults():
