@@ -1,13 +1,14 @@
 """From a bag to a dataset folder of its distinct frames."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from semseg_ros.bag.labelling import entries
 from semseg_ros.bag.reader import BagReader
 from semseg_ros.common.progress import Progress
 from semseg_ros.datasets.distinct_frames import FrameSketch, choose_distinct
 from semseg_ros.datasets.writer import DatasetWriter
+from semseg_ros.frame import Frame, Ground
+from semseg_ros.geometry.quarter_turns import turn_frame, turn_ground, turns_to_upright
 from semseg_ros.streams.base_link import BaseLinkHeight
 from semseg_ros.streams.depth_unit_check import DepthUnitCheck
 from semseg_ros.streams.diagnostics import Diagnostics
@@ -42,11 +43,20 @@ def export_frames(
                 ground = stamped.known_ground
                 if above_link := stamped.above_base_link:
                     ground = base_link.ground(above_link, prepared) or above_link
-                prepared = replace(prepared, ground=ground or prepared.ground)
-                unit_check.see(prepared.frame, prepared.ground)
-                writer.add(number, progress.step(processor.segmenter.segment(prepared)))
+                ground = ground or prepared.ground
+                unit_check.see(prepared.frame, ground)
+                result = processor.segmenter.segment(_upright(prepared.frame, ground))
+                writer.add(number, progress.step(result))
     writer.finish()
     return len(chosen), len(sketches)
+
+
+def _upright(frame: Frame, ground: Ground) -> Frame:
+    """A dataset keeps no ground pose, so the frames of a camera on its side are turned."""
+    turns = turns_to_upright(ground.up)
+    upright = turn_frame(frame, turns)
+    upright.ground = turn_ground(ground, turns)
+    return upright
 
 
 def _sketch_frames(reader: BagReader, processor: StreamProcessor) -> dict[int, FrameSketch]:

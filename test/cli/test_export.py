@@ -11,7 +11,7 @@ from semseg_ros.cli import main
 from semseg_ros.datasets.folder import Dataset
 from semseg_ros.io.image_files import read_labels
 from semseg_ros.render.palette import NYU13
-from semseg_ros.render.room import Room, drive
+from semseg_ros.render.room import Room, camera_pose, drive
 
 VIEWS = [Room().render(pose, (160, 120)) for pose in drive(3)]
 
@@ -55,6 +55,15 @@ def test_the_models_labels_come_back_from_a_tools_files(tool, agreement, tmp_pat
     assert label_set.classes == NYU13
     drawn = label_set.lookup[dataset.raw_ids("000000")]
     assert np.mean(drawn == read_labels(folder / "label/000000.png")) > agreement
+
+
+def test_a_camera_on_its_side_gives_upright_frames(tmp_path):
+    view = Room().render(camera_pose(roll=np.pi / 2), (160, 120))
+    pose = ("camera_height:=1.3", "camera_pitch:=0.2", "camera_roll:=1.5708")
+    assert export(tmp_path, [view], *(word for value in pose for word in ("-p", value))) == 0
+    frame, labels = Dataset(tmp_path / "out").read("000000")
+    assert frame.depth.shape == (160, 120)
+    assert np.mean(labels[-20:] == NYU13.index("floor")) > 0.7
 
 
 def test_an_existing_folder_is_left_alone(tmp_path, capsys):
