@@ -1,7 +1,7 @@
 """The latency of semantic_obstacles with no map, and with a full one that is saved and published.
 
 Two nodes run side by side and take turns, so that both meet the same noise of the machine. The
-map's subscriber stands for RViz on another computer, so it runs at the lowest priority.
+map's subscriber stands for RViz on another computer, so it runs at low priority.
 """
 
 import os
@@ -28,15 +28,17 @@ from semseg_ros.scene.map.map_frame import MapFrame
 from semseg_ros.scene.map_files import save_map
 from semseg_ros.streams.config import topics
 
-TURN = 4  # s for each node
+TURN = 3  # s for each node
 LISTENER = """
 import rclpy
+from semseg_ros.node.map_process import lower_priority
 from semseg_ros.node.qos import message_class, qos
 rclpy.init()
 node = rclpy.create_node("viewer")
 for topic, kind in {kinds!r}.items():
     note = lambda content, topic=topic: print(topic, len(content), flush=True)
     node.create_subscription(message_class(kind), topic, note, qos(1, latched=True), raw=True)
+lower_priority(10)
 rclpy.spin(node)
 """
 
@@ -52,22 +54,23 @@ def full_map(segmenter):
     return building
 
 
-def run_turn(rig, name, views, arrivals):
+def run_turn(rig, name, views, arrivals, rate):
     """The latencies, in ms, of the frames that came out."""
     stamps, start = [], time.monotonic()
-    for index in range(TURN * RATE):
+    for index in range(TURN * rate):
         view, stamp = views[index % len(views)], time.time_ns()
         messages = {f"/{name}/tf": transform("map", OPTICAL, view.pose, stamp)}
         messages |= {f"/{name}/{t}": m for t, m in camera_messages(view.frame, stamp).items()}
         rig.send(messages)
         stamps.append(stamp)
-        rig.spin(max(start + (index + 1) / RATE - time.monotonic(), 0.002))
+        rig.spin(max(start + (index + 1) / rate - time.monotonic(), 0.002))
     rig.spin(0.2)
-    return [1000 * (arrivals[stamp] - stamp) / SECOND for stamp in stamps[5:] if stamp in arrivals]
+    return [1000 * (arrivals[stamp] - stamp) / SECOND for stamp in stamps[1:] if stamp in arrivals]
 
 
 def main():
     parser = argument_parser(__doc__)
+    parser.add_argument("--rate", type=int, default=RATE, help="frames a second")
     parser.add_argument("--turns", type=int, default=10)
     parser.add_argument("--map", type=Path, help="a full map to reuse, or to write for next time")
     arguments = parser.parse_args()
@@ -99,32 +102,33 @@ def main():
         }
         heard = stack.enter_context((folder / "heard").open("w+"))
         rig.process = subprocess.Popen(
-            ["nice", "-n", "19", sys.executable, "-c", LISTENER.format(kinds=kinds)],
+            [sys.executable, "-c", LISTENER.format(kinds=kinds)],
             env=nodes["bare"].environ(),
             stdout=heard,
             stderr=subprocess.DEVNULL,
-            preexec_fn=os.setpgrp,
+            start_new_session=True,
         )
 
+        cpu = {name: -sum(node.cpu_times()[:2]) for name, node in nodes.items()}
         latencies, saves = {name: [] for name in nodes}, set()
         for turn in range(arguments.turns + 1):
             for name in nodes:
                 # The map's process must not work in the other node's turn.
                 (map_process,) = nodes["mapping"].children()
                 (map_process.suspend if name == "bare" else map_process.resume)()
-                measured = run_turn(rig, name, views, arrivals)
+                measured = run_turn(rig, name, views, arrivals, arguments.rate)
                 latencies[name] += measured if turn else []
             saves |= {saved.stat().st_mtime for saved in folder.glob("saved.npz")}
+        cpu = {name: cpu[name] + sum(node.cpu_times()[:2]) for name, node in nodes.items()}
         received = [line.split()[0] for line in (folder / "heard").read_text().splitlines()]
         with np.load(path) as arrays:
             print(f"{len(arrays['votes']):,} voxels and {len(arrays['ids'])} objects")
-    print(f"{len(saves)} saves or more;", {topic: received.count(topic) for topic in kinds})
-    print(
-        f"load average {os.getloadavg()[0]:.1f}\n\n| node | frames | median, ms | 99th percentile |"
-    )
-    for name, values in latencies.items():
-        median, p99 = np.percentile(values, (50, 99))
-        print(f"| {name} | {len(values)} | {median:.1f} | {p99:.1f} |")
+        print(f"{len(saves)} saves or more;", {topic: received.count(topic) for topic in kinds})
+        print(f"load average {os.getloadavg()[0]:.1f}\n")
+        print("| node | frames | median, ms | 99th percentile | CPU, s |")
+        for name, values in latencies.items():
+            median, p99 = np.percentile(values, (50, 99))
+            print(f"| {name} | {len(values)} | {median:.1f} | {p99:.1f} | {cpu[name]:.1f} |")
 
 
 def end(process):

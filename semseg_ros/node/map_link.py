@@ -61,9 +61,7 @@ class MapLink:
                 [sys.executable, "-m", "semseg_ros.node.map_process", str(far_end.fileno())],
                 pass_fds=[far_end.fileno()],
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-                # In a group of its own, it saves even if the node's is killed. A session of its
-                # own would undo its low priority, as Linux shares time out among sessions first.
-                preexec_fn=os.setpgrp,
+                start_new_session=True,  # So that it saves even if the node's group is killed.
             )
         self._outbox: SimpleQueue[object] = SimpleQueue()
         self._outbox.put(setup)

@@ -32,8 +32,9 @@ from semseg_ros.streams.map_outputs import MapOutputs
 from semseg_ros.streams.map_server import MapServer, MapUpdate
 from semseg_ros.streams.warm_up import warm_up_map
 
-_NICENESS = 10
+_NICENESS = 8
 _TICK = 0.1  # s between looks at what is due.
+_REPORT_PERIOD = 0.5  # s
 _QUIET = 1.0  # s without a change, after which the cloud is published even for nobody.
 _LOCK_TIMEOUT = 15.0  # s to wait for the last save of a node that has just ended.
 
@@ -111,7 +112,7 @@ def main() -> None:
         except SemsegError as error:
             relay.send("answer", 0, error)
             return
-        os.nice(_NICENESS)
+        lower_priority(_NICENESS)
         publisher = _Publisher(setup, server)
         stack.callback(publisher.close)
         stack.callback(_save_at_the_end, server, relay)
@@ -119,14 +120,32 @@ def main() -> None:
         _serve(connection, server, publisher, relay)
 
 
+def lower_priority(niceness: int) -> None:
+    """For a process that has a session of its own.
+
+    Linux may share time out among sessions first, and only then by niceness: see "autogroup" in
+    sched(7). In the node's session, the map would use up the node's share.
+    """
+    os.nice(niceness)
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(os.nice(0)))
+
+
 def _serve(connection: Connection, server: MapServer, publisher: _Publisher, relay: _Relay) -> None:
-    next_tick = last_frame = 0.0
+    next_tick = next_report = last_frame = 0.0
+    durations: list[float] = []
     while True:
         if (now := time.monotonic()) >= next_tick:
-            relay.send("fact", "map voxels", str(len(server.map)))
             server.save_if_due()
             publisher.publish(is_quiet=now - last_frame > _QUIET)
-            next_tick = time.monotonic() + _TICK
+            # On a busy machine, publishing must leave most of the time to frames and requests.
+            end = time.monotonic()
+            next_tick = end + max(_TICK, 2 * (end - now))
+        if now >= next_report:  # Seldom, as each event interrupts the node.
+            relay.send("fact", "map voxels", str(len(server.map)))
+            if durations:
+                relay.send("time", "map", sum(durations) / len(durations))
+            next_report, durations = now + _REPORT_PERIOD, []
         if not connection.poll(_TICK):
             continue
         message = connection.recv()
@@ -135,7 +154,7 @@ def _serve(connection: Connection, server: MapServer, publisher: _Publisher, rel
         if isinstance(message, MapUpdate):
             last_frame = time.monotonic()
             server.add(message)
-            relay.send("time", "map", time.monotonic() - last_frame)
+            durations.append(time.monotonic() - last_frame)
         else:
             relay.send("answer", message.number, _answer(server, message))
 
