@@ -24,6 +24,8 @@ PINNED = {
     "3def_dino": 93.2,
     "rf_crf_dino": 92.7,
     "dino40": 90.1,
+    "thesis_3def": 81.4,
+    "thesis_rf_crf": 61.7,
 }
 MODELS = list(PINNED)
 

@@ -12,7 +12,18 @@ from semseg_ros.training.recipe_files import read_recipe
 
 @pytest.mark.parametrize(
     "name",
-    ["3def", "rf_crf", "stacked", "dino13", "3def_dino", "rf_crf_dino", "dino40", "household"],
+    [
+        "3def",
+        "rf_crf",
+        "stacked",
+        "dino13",
+        "3def_dino",
+        "rf_crf_dino",
+        "dino40",
+        "household",
+        "thesis_3def",
+        "thesis_rf_crf",
+    ],
 )
 def test_a_shipped_model_is_small_and_made_by_its_recipe(name):
     assert name in shipped_models()
