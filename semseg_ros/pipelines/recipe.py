@@ -60,7 +60,7 @@ class Recipe(Settings):
     head: MlpSettings | None = None
     second_look: SecondLookSettings | None = None
     context: bool = False  # Give the forest the MLP's probabilities around each segment.
-    blend: bool = False  # Combine a 3DEF's probabilities with the MLP's.
+    blend: bool = False  # Combine a 3DEF's probabilities with the MLP's, if there is a 3DEF.
     forest: ForestSettings | None = Field(default_factory=ForestSettings)
     dense_crf: DenseCrfSettings | None = None
     offsets: OffsetSettings | None = None
@@ -85,8 +85,6 @@ class Recipe(Settings):
             raise ValueError(f"appearance_components is over the {self.appearance.width} features")
         if self.second_look and not (self.appearance and pipeline == "head"):
             raise ValueError("second_look needs appearance and pipeline: head")
-        if self.blend and pipeline != "entangled":
-            raise ValueError("blend needs pipeline: entangled")
         if pipeline == "head" and (self.forest or not self.head):
             raise ValueError("pipeline: head needs a head, and forest: null")
         if not all(0 <= level <= len(self.segments.parents) for level in self.appearance_levels):

@@ -89,12 +89,14 @@ def test_class_names_stay_text_and_the_cache_follows_the_labels(rooms, tmp_path,
     assert all(read_color(tmp_path / name).std() > 10 for name in ("c.png", "r.png"))
 
 
-def test_a_sweep_shows_what_pruning_costs(rooms, tmp_path):
+# 3def blends its forest with the MLP, which keeps most labels right however small the forest is.
+@pytest.mark.parametrize(("model", "cost"), [("thesis_3def", 20), ("3def", 0)])
+def test_a_sweep_shows_what_pruning_costs(rooms, tmp_path, model, cost):
     sweep = ["--trees", 1, 8, "--depth", 1, 30, "--json", tmp_path / "s.json"]
-    assert semseg("evaluate", rooms, *sweep) == 0
+    assert semseg("evaluate", rooms, "--model", model, *sweep) == 0
     reports = json.loads((tmp_path / "s.json").read_text())
     assert [(r["trees"], r["depth"]) for r in reports] == [(1, 1), (1, 30), (8, 1), (8, 30)]
-    assert reports[3]["class_accuracy"] > reports[0]["class_accuracy"] + 20
+    assert reports[3]["class_accuracy"] > reports[0]["class_accuracy"] + cost
 
 
 @pytest.mark.parametrize(
