@@ -17,6 +17,7 @@ _DEPTH_NOISE = 0.02  # m
 _MAX_STEP = 4  # Sample spacings.
 _MAX_GRAZING_STEP = 15  # Rows lie far apart on a table top that is seen at a grazing angle.
 _MAX_GRAZING_RISE = 0.005  # m
+_MAX_UNEVENNESS = 0.2  # Between two steps of depth along a slanted face.
 
 _OCCLUDER_MARGIN = 0.03  # m by which something must be nearer to count as hiding a part.
 _MAX_OCCLUDED_GAP = 1.2  # m
@@ -53,6 +54,7 @@ def _connected_parts(samples: PixelSamples, priors: PriorTable) -> tuple[Int32Ar
         samples.spacing,
         is_object,
         is_broad,
+        np.isfinite(priors.min_width),
         joins_left,
         joins_above,
     )
@@ -67,6 +69,16 @@ def _is_continuous(depth: float, neighbor_depth: float, max_step: int, spacing: 
     return abs(depth - neighbor_depth) < _DEPTH_NOISE + max_step * spacing * depth
 
 
+@inline
+def _is_slanted(depth: Float32Array, v: int, u: int, spacing: float) -> bool:
+    """Whether a sample and the two on its left lie on one face, seen at a grazing angle."""
+    step, step_before = depth[v, u] - depth[v, u - 1], depth[v, u - 1] - depth[v, u - 2]
+    is_even = abs(step - step_before) < _MAX_UNEVENNESS * abs(step)
+    return bool(
+        is_even and _is_continuous(depth[v, u], depth[v, u - 1], _MAX_GRAZING_STEP, spacing)
+    )
+
+
 @kernel(allocates=False)
 def _mark_joins(
     points: Float32Array,
@@ -75,6 +87,7 @@ def _mark_joins(
     spacing: float,
     is_object: BoolArray,
     is_broad: BoolArray,
+    may_be_small: BoolArray,
     joins_left: BoolArray,
     joins_above: BoolArray,
 ) -> None:
@@ -86,6 +99,10 @@ def _mark_joins(
             label = labels[v, u]
             if u > 0 and labels[v, u - 1] == label:
                 joins_left[v, u] = _is_continuous(depth[v, u], depth[v, u - 1], _MAX_STEP, spacing)
+                # Each column of a slanted face would else pass for a small thing of its own.
+                is_row = may_be_small[label] and u > 1 and labels[v, u - 2] == label
+                if is_row and _is_slanted(depth, v, u, spacing):
+                    joins_left[v, u - 1] = joins_left[v, u] = True
             if v > 0 and labels[v - 1, u] == label:
                 rise = abs(points[v, u, 2] - points[v - 1, u, 2])
                 is_grazing = is_broad[label] and rise < _MAX_GRAZING_RISE

@@ -19,6 +19,7 @@ from semseg_ros.scene.objects.samples import PixelSamples
 
 _MAX_SLICES = 48
 _MIN_SLICE_WIDTH = 1.2  # Sample spacings.
+_MIN_FACING, _SQUARE_FACING = 0.2, 0.9  # Sines of the long axis's angle to the line of sight.
 _MIN_SIDE_SAMPLES = 10
 _MIN_SIDE_SHARE = 0.1  # Of the group's samples.
 _NO_CUT = -1
@@ -80,7 +81,10 @@ def _split(
         along = own[:, 0] * axes[group, 0, 0] + own[:, 1] * axes[group, 1, 0]
         across = own[:, 0] * axes[group, 0, 1] + own[:, 1] * axes[group, 1, 1]
         step = spacing * np.sqrt(np.sum(own[0] ** 2))
-        width = max(_MIN_SLICE_WIDTH * step, (along.max() - along.min()) / (_MAX_SLICES - 1))
+        # Seen at a slant, samples lie farther apart. A slice must hold a whole column of them.
+        facing = np.min(np.abs(across) / np.hypot(along, across))
+        gap = step if facing > _SQUARE_FACING else step / max(facing, _MIN_FACING)
+        width = max(_MIN_SLICE_WIDTH * gap, (along.max() - along.min()) / (_MAX_SLICES - 1))
         slices = ((along - along.min()) / width).astype(np.int64)
 
         noise = _SHAPE_NOISE * step
