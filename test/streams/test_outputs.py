@@ -84,8 +84,11 @@ def test_obstacles_are_all_but_floor_and_ceiling(view):
     obstacles = read_cloud(read(view.truth(), topics.OBSTACLES))
     free = [NYU13.index("floor"), NYU13.index("ceiling"), 255]
     assert not np.isin(obstacles["label"], free).any()
-    # Only the lowest centimetres of things are left out.
-    assert obstacles.size == pytest.approx(np.isin(view.labels, free, invert=True).sum() / 4, 0.02)
+    # Away from the upper edge of the view, only the lowest centimetres of things are left out.
+    camera, edge = view.frame.camera, 30
+    rows = camera.fy * obstacles["y"] / obstacles["z"] + camera.cy
+    things = np.isin(view.labels[edge:], free, invert=True)
+    assert np.sum(rows > edge - 0.5) == pytest.approx(things.sum() / 4, 0.02)
 
 
 def test_clearing_has_bare_points_and_shortens_those_beyond_the_range(view):
