@@ -75,7 +75,7 @@ global_costmap:
           raytrace_min_range: 0.3
           raytrace_max_range: 3.5
 
-# Add `semantic_obstacles` to the monitor's own `observation_sources` list.
+# Add `semantic_obstacles` and `semantic_heartbeat` to the monitor's own `observation_sources` list.
 collision_monitor:
   ros__parameters:
     semantic_obstacles:
@@ -84,3 +84,9 @@ collision_monitor:
       min_height: -1.0  # The default of 0.05 would leave out drops and low things.
       max_height: 2.0
       source_timeout: 1.0  # The robot stops once the newest cloud's stamp is this old.
+    semantic_heartbeat:  # It falls silent while the camera is blind or frozen.
+      type: pointcloud
+      topic: /semantic_clearing
+      min_height: 1000.0  # None of its points is an obstacle.
+      max_height: 1001.0
+      source_timeout: 1.0

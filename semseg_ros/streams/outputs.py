@@ -20,6 +20,7 @@ from semseg_ros.messages.point_clouds import MAX_CLOUD_BYTES, bare_point_cloud, 
 from semseg_ros.render.named_boxes import with_boxes
 from semseg_ros.render.overlay import overlay
 from semseg_ros.scene.decimation import Decimated, decimate, fitting_stride
+from semseg_ros.scene.obstacles.barrier import barrier
 from semseg_ros.scene.obstacles.clearing import clearing_points
 from semseg_ros.scene.obstacles.detection import Obstacles, find_obstacles
 from semseg_ros.scene.segmentation import Segmentation
@@ -37,8 +38,8 @@ class Outputs:
     camera_is_faulty: bool = False
 
     def has(self, topic: str) -> bool:
-        """A costmap hears nothing of a blind or frozen camera, and so stops being current."""
-        return not (self.camera_is_faulty and topic in topics.FOR_COSTMAPS)
+        """A blind or frozen camera clears nothing, and so a costmap stops being current."""
+        return not (self.camera_is_faulty and topic == topics.CLEARING)
 
     def pack(self, topic: str) -> bytes:
         """The serialised message of a topic that has one for each frame."""
@@ -91,9 +92,13 @@ class Outputs:
         return find_obstacles(self.result, self.settings.obstacle_rules())
 
     def _marks(self) -> Message:
-        result, pixels = self.result, self._obstacles.pixels
+        result = self.result
+        if self.camera_is_faulty:
+            points, pixels = barrier(result.frame, result.ground)
+        else:
+            points, pixels = self._obstacles.points, self._obstacles.pixels
         cloud = labelled_points(
-            self._in_frame(self._obstacles.points),
+            self._in_frame(points),
             result.frame.rgb.reshape(-1, 3).take(pixels, axis=0),
             result.labels.take(pixels),
             result.confidence.take(pixels),

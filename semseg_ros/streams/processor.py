@@ -223,7 +223,7 @@ class StreamProcessor:
         pose, _ = self._pose_in(fixed_frame, frame_id, axes, stamp)
         fault = self._watchdog.check(frame, pose, stamp)
         if fault:
-            self._diagnostics.problem("camera", f"{fault}. No obstacles are published", ERROR)
+            self._diagnostics.problem("camera", f"{fault}. The way ahead counts as blocked", ERROR)
         return fault
 
     def _without_body(

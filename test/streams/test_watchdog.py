@@ -1,5 +1,5 @@
 import pytest
-from support.messages import OPTICAL, PERIOD, START, camera_messages, transform
+from support.messages import OPTICAL, PERIOD, START, camera_messages, read_cloud, transform
 from support.stream import Stream
 
 from semseg_ros import Frame
@@ -50,14 +50,17 @@ def test_a_simulator_that_drives_over_a_bare_floor_is_not_frozen():
 
 
 @pytest.mark.parametrize("cause", ["blind", "frozen"])
-def test_a_faulty_camera_is_an_error_and_says_nothing_to_the_costmap(views, cause):
+def test_a_faulty_camera_is_an_error_and_blocks_the_way(views, cause):
     stream, depth = Stream(base_frame="odom"), views[0].frame.depth * (cause == "frozen")
     for index, view in enumerate(views):
         stamp = START + 10 * index * PERIOD
         pose = {TF: transform("odom", OPTICAL, view.pose, stamp)}
         outputs = stream.send(pose | camera_messages(with_depth(view, depth), stamp))
-    assert [outputs.has(topic) for topic in (OBSTACLES, CLEARING, CLOUD)] == [False, False, True]
+    assert [outputs.has(topic) for topic in (OBSTACLES, CLEARING, CLOUD)] == [True, False, True]
+    marks = read_cloud(stream.read(OBSTACLES))
+    assert marks.size > 10
+    assert marks["z"].max() < 0.7
     level, problems, _ = stream.diagnostics.report()
     assert level == ERROR
     assert f"the camera is {cause}" in problems[0]
-    assert stream.send(camera_messages(views[1].frame, stamp + PERIOD)).has(OBSTACLES)
+    assert stream.send(camera_messages(views[1].frame, stamp + PERIOD)).has(CLEARING)

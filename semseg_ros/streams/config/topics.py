@@ -20,7 +20,6 @@ LABELS, CONFIDENCE, OVERLAY = "semantic_labels", "semantic_confidence", "semanti
 CAMERA_INFO, LABEL_INFO = "semantic_camera_info", "semantic_label_info"
 MARKERS, OBJECTS = "semantic_markers", "semantic_objects"
 CLEARING = "semantic_clearing"
-FOR_COSTMAPS = (OBSTACLES, CLEARING)
 MAP_MARKERS, FIND, GOAL, ANSWER = (f"{MAP}/{end}" for end in ("markers", "find", "goal", "answer"))
 OF_MAP = (OBJECTS, MAP_MARKERS, MAP)  # With a map, it publishes these, and latches them.
 LATCHED = (LABEL_INFO, MAP, MAP_MARKERS, TF_STATIC)

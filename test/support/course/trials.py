@@ -110,7 +110,7 @@ class Trial:
         return depth * (depth >= MIN_DEPTHS[self.sensor])
 
     def our_marks(self, model="3def"):
-        """The last `semantic_obstacles` in the optical frame, or None if it is withheld."""
+        """The last `semantic_obstacles` in the optical frame, or None if Nav2 would stop."""
         scene = self.scene
         stream = Stream(model=model, robot_body=list(scene.body))
         if scene.has_tf:
@@ -123,7 +123,7 @@ class Trial:
                 odometry[0, 3] = 0 if number else -WAY_BACK
                 stream.send({topics.TF: transform("odom", "base_footprint", odometry, stamp)})
             outputs = stream.send(camera_messages(frame, stamp))
-        if outputs is None or not outputs.has(topics.OBSTACLES):
+        if outputs is None or not outputs.has(topics.CLEARING):
             return None
         return positions(read_cloud(stream.read(topics.OBSTACLES))).reshape(-1, 3)
 
@@ -134,7 +134,7 @@ class Trial:
         return points[(heights > THRESHOLD) & (heights < 2)]
 
     def score(self, marks):
-        if self.scene.camera_fault or marks is None:  # Silence is right for a faulty camera alone.
+        if self.scene.camera_fault or marks is None:  # A stop is right for a faulty camera alone.
             return Score(blocked=float(bool(self.scene.camera_fault) and marks is None), false=0)
         marks = in_reach(moved(marks, self.pose()))
         seen = in_reach(moved(self.view.frame.points().reshape(-1, 3), self.pose()))
