@@ -16,7 +16,7 @@ MIN_REPEAT, MIN_REPEATED_FRAMES = SECOND // 2, 15  # Either is enough, as stamps
 COMPARE_WITHIN = 3 * SECOND  # Over longer, drifting odometry would pass for motion.
 MIN_MOTION = 0.03  # m or rad
 CHANGED_DEPTH, CHANGED_SHARE = 0.02, 0.1  # by this share of itself, in this share of the pixels
-ROUGH_BEND, ROUGH_SHARE = 0.002, 0.1  # 1/m between three pixels, at this share of the pixels
+ROUGH_BEND, ROUGH_SHARE = 0.002, 0.4  # 1/m between three readings, at this share of them
 MIN_ROUGH_DEPTH = 1.0  # m; nearer, whole millimetres bend a plane as much
 SAME_PHOTO = 0.9  # A correlation, so that a change of light alone does not count.
 PHOTO_NOISE = 200  # grey levels squared; a photo with much less variance shows nothing
@@ -86,7 +86,8 @@ def _is_rough(depth: Float32Array) -> bool:
     """Whether the image holds a real sensor's noise, which no two readings share."""
     inverse_depth = np.reciprocal(np.where(depth > MIN_ROUGH_DEPTH, depth, np.float32(np.nan)))
     bends = np.abs(np.diff(inverse_depth, n=2))
-    return bool(np.mean(bends > ROUGH_BEND) > ROUGH_SHARE)
+    readings = max(np.count_nonzero(np.isfinite(bends)), MIN_READINGS * bends.size)
+    return bool(np.count_nonzero(bends > ROUGH_BEND) > ROUGH_SHARE * readings)
 
 
 def _correlation(first: UInt8Array, second: UInt8Array) -> float:
