@@ -21,6 +21,8 @@ from semseg_ros.pipelines.model_files import with_prefix, without_prefix
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.training_set import TrainingSet
 
+_MAX_COORDINATE = 100  # m. Only a wild lens gives more, which would not fit the lattice.
+
 # The CRF learns best from many rooms, so it takes few voxels from each of many frames.
 MAX_LEARNING_FRAMES = 800
 LEARNING_STRIDE = 3
@@ -73,6 +75,7 @@ def _lattices(
 ) -> Lattices:
     """The smoothness and appearance kernels between the voxels at `nodes`."""
     points, normals, lab = (v.take(nodes, 0) for v in (voxels.points, voxels.normals, voxels.lab))
+    points = points.clip(-_MAX_COORDINATE, _MAX_COORDINATE)
     return build_lattices(points, normals, lab, settings.widths(), workers)
 
 
