@@ -25,6 +25,7 @@ from semseg_ros.streams.tf_buffer import TransformBuffer
 MEMORY = 0.1  # The weight of a new frame in what is remembered.
 JITTER_HEIGHT, JITTER_ANGLE = 0.01, math.radians(0.3)  # Smaller changes are smoothed,
 SMOOTHING = 0.3  # with this weight for the new frame.
+SAME_HEIGHT, SAME_ANGLE = 0.0005, math.radians(0.02)  # So a repeated frame gives the same result.
 MAX_TILT_FROM_WALLS = math.radians(7)  # On a ramp, the floor is not square to the walls.
 MAX_HINT_ERROR = 0.15  # m between `camera_height` and a plane that can be the floor
 # With no height given, a small plane may prove to be a table, once a far lower one is seen.
@@ -216,7 +217,10 @@ def _is_close(first: Ground, second: Ground) -> bool:
 
 def _smoothed(last: Ground, seen: Ground) -> Ground:
     """Jitter is damped, while a real move is followed at once."""
-    if abs(last.height - seen.height) >= JITTER_HEIGHT or _angle(last, seen) >= JITTER_ANGLE:
+    rise, angle = abs(last.height - seen.height), _angle(last, seen)
+    if rise >= JITTER_HEIGHT or angle >= JITTER_ANGLE:
         return seen
+    if rise < SAME_HEIGHT and angle < SAME_ANGLE:
+        return last
     up = last.up + SMOOTHING * (seen.up - last.up)
     return Ground(up, last.height + SMOOTHING * (seen.height - last.height), "floor")

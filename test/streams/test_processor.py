@@ -76,19 +76,10 @@ def test_encodings_do_not_change_the_cloud(view):
     assert cloud_of(Stream(), plain).tobytes() == cloud_of(Stream(), plain | other).tobytes()
 
 
-def test_the_same_frame_gives_the_same_cloud_on_more_threads_and_the_same_labels_again(view):
+def test_the_same_frame_gives_the_same_cloud_again_and_on_more_threads(view):
     one, three = Stream(), Stream(threads=3)
-    first, again, threaded = (cloud_of(s, camera_messages(view.frame)) for s in (one, one, three))
-    assert first.tobytes() == threaded.tobytes()
-    assert np.array_equal(first["label"], again["label"])
-    assert again["confidence"] == pytest.approx(first["confidence"], abs=1e-4)
-
-
-@pytest.mark.xfail(strict=True, reason="In a stream, confidence moves by under 1e-5 on a repeat.")
-def test_the_same_frame_gives_the_same_cloud_again(view):
-    stream = Stream()
-    first, again = (cloud_of(stream, camera_messages(view.frame)) for _ in range(2))
-    assert first.tobytes() == again.tobytes()
+    clouds = [cloud_of(stream, camera_messages(view.frame)) for stream in (one, one, three)]
+    assert len({cloud.tobytes() for cloud in clouds}) == 1
 
 
 def test_values_that_are_no_reading_give_no_point(view):
