@@ -86,7 +86,7 @@ def _is_rough(depth: Float32Array) -> bool:
     """Whether the image holds a real sensor's noise, which no two readings share."""
     inverse_depth = np.reciprocal(np.where(depth > MIN_ROUGH_DEPTH, depth, np.float32(np.nan)))
     bends = np.abs(np.diff(inverse_depth, n=2))
-    readings = max(np.count_nonzero(np.isfinite(bends)), MIN_READINGS * bends.size)
+    readings = max(float(np.isfinite(bends).sum()), MIN_READINGS * bends.size)
     return bool(np.count_nonzero(bends > ROUGH_BEND) > ROUGH_SHARE * readings)
 
 
