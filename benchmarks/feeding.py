@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
+
 sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
 
 from support.bags import kitchen_frames
-from support.messages import as_bytes, camera_messages
+from support.messages import OPTICAL, as_bytes, camera_messages, transform
 
 from semseg_ros.common.resources import config_folder
 from semseg_ros.messages.cdr import SECOND
@@ -21,6 +23,7 @@ from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
 
 RATE = 30
+MAP_FRAME = "world"
 _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _STAMP = struct.Struct("<iI")  # the first field of a serialised header, after 4 bytes
 
@@ -41,6 +44,12 @@ def frames_and_poses(data):
     return [(Room().render(pose).frame, pose) for pose in drive(30)]
 
 
+def node_processes(rig):
+    """The node's, and the map's if there is one."""
+    node = psutil.Process(rig.process.pid)
+    return [node, *node.children(recursive=True)]
+
+
 @contextmanager
 def camera_rig(*, stock=False):
     """A rig that publishes with fastdds.xml, as a driver should. The node gets stock DDS."""
@@ -56,21 +65,23 @@ def camera_rig(*, stock=False):
 class Feeder:
     """Plays a camera at 30 Hz into a rig, and times the clouds that come back.
 
-    Frames are serialised beforehand, so that the feeder takes little of the node's CPU.
+    Frames are serialised beforehand, so that the feeder takes little of the node's CPU. Their
+    poses go to TF, in MAP_FRAME.
     """
 
-    def __init__(self, rig, frames):
+    def __init__(self, rig, shots):
         self._rig, self._count = rig, 0
+        self._poses = [pose for _, pose in shots]
         self._frames = [
             {name: as_bytes(message) for name, message in camera_messages(frame).items()}
-            for frame in frames
+            for frame, _ in shots
         ]
         self._sent = {}
         self.latencies = []  # seconds from publishing a frame to receiving its cloud
         self.clock_offset = 0
 
-    def listen(self, also=(topics.MARKERS,)):
-        kinds = topics.outputs(StreamSettings())
+    def listen(self, also):
+        kinds = topics.outputs(StreamSettings(map_frame=MAP_FRAME))
         self._rig.listen(topics.CLOUD, topics.POINT_CLOUD, self._on_cloud, raw=True)
         for topic in also:
             self._rig.listen(topic, kinds[topic], lambda _: None, raw=True)
@@ -83,6 +94,8 @@ class Feeder:
         messages = {
             name: b"".join((raw[:4], stamp, memoryview(raw)[12:])) for name, raw in frame.items()
         }
+        pose = self._poses[self._count % len(self._poses)]
+        self._rig.send({topics.TF: transform(MAP_FRAME, OPTICAL, pose, now + self.clock_offset)})
         self._count += 1
         self._sent[stamp] = now
         for name, content in (damage(messages) if damage else messages).items():

@@ -1,14 +1,21 @@
-"""The node at 30 Hz with bad frames, publisher restarts and time jumps mixed in.
+"""The node at 30 Hz with a map, and with bad frames, publisher restarts and time jumps mixed in.
 
-Exits with 1 if the node dies, passes 500 MB, grows, or gets slower.
+Exits with 1 if the node dies or gets slower, or if its larger process passes 500 MB or grows.
 """
 
 import random
 import sys
 
 import numpy as np
-import psutil
-from feeding import RATE, Feeder, argument_parser, camera_rig, frames_and_poses
+from feeding import (
+    MAP_FRAME,
+    RATE,
+    Feeder,
+    argument_parser,
+    camera_rig,
+    frames_and_poses,
+    node_processes,
+)
 from support.messages import as_bytes, camera_info, image
 
 from semseg_ros import Camera
@@ -66,9 +73,9 @@ def main():
     seconds = arguments.minutes * 60 / PARTS
     megabytes, medians = [], []
     with camera_rig() as rig:
-        feeder = Feeder(rig, [frame for frame, _ in frames_and_poses(arguments.data)])
-        feeder.listen(topics.outputs(StreamSettings()).keys() - {topics.CLOUD, *topics.LATCHED})
-        rig.start(model=arguments.model, threads=arguments.threads)
+        feeder = Feeder(rig, frames_and_poses(arguments.data))
+        feeder.listen(topics.outputs(StreamSettings(map_frame=MAP_FRAME)).keys() - {topics.CLOUD})
+        rig.start(model=arguments.model, threads=arguments.threads, map_frame=MAP_FRAME)
         rig.until(lambda: feeder.latencies, feeder.send)
         mischief = Mischief(rig, feeder)
         print("| until (s) | labelled | median latency (ms) | 95th percentile (ms) | memory (MB) |")
@@ -79,7 +86,7 @@ def main():
                 sys.exit(f"The node has stopped:\n{rig.log()[-3000:]}")
             median, p95 = 1000 * np.percentile(latencies, [50, 95])
             medians.append(median)
-            megabytes.append(psutil.Process(rig.process.pid).memory_info().rss / 1e6)
+            megabytes.append(max(each.memory_info().rss for each in node_processes(rig)) / 1e6)
             cells = (
                 f"{part * seconds:.0f}",
                 f"{len(latencies) / sent:.1%}",
