@@ -17,6 +17,7 @@ COMPARE_WITHIN = 3 * SECOND  # Over longer, drifting odometry would pass for mot
 MIN_MOTION = 0.03  # m or rad
 CHANGED_DEPTH, CHANGED_SHARE = 0.02, 0.1  # by this share of itself, in this share of the pixels
 ROUGH_BEND, ROUGH_SHARE = 0.002, 0.4  # 1/m between three readings, at this share of them
+ROUGH_ANGLE = 0.016  # rad between those readings: half the width of a stereo camera's waves
 MIN_ROUGH_DEPTH = 1.0  # m; nearer, whole millimetres bend a plane as much
 SAME_PHOTO = 0.9  # A correlation, so that a change of light alone does not count.
 PHOTO_NOISE = 200  # grey levels squared; a photo with much less variance shows nothing
@@ -72,7 +73,7 @@ def _view_has_changed(frame: Frame, first: _Snapshot, now: _Snapshot) -> bool:
     if first.pose is not None and now.pose is not None:
         motion = np.linalg.inv(now.pose) @ first.pose
         if np.abs(motion - np.eye(4)).max() > MIN_MOTION:
-            if _is_rough(now.depth):
+            if _is_rough(now.depth[:, :: max(round(ROUGH_ANGLE * frame.camera.fx / STRIDE), 1)]):
                 return True
             # Along a bare corridor or over a bare floor, the depth may rightly stay the same.
             camera, (height, width) = frame.camera.decimated(STRIDE), now.depth.shape
