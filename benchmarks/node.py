@@ -52,9 +52,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=30, help="length of each measurement")
     parser.add_argument("--cold", action="store_true", help="also start with nothing compiled")
     parser.add_argument("--stock", action="store_true", help="feed without fastdds.xml")
-    parser.add_argument(
-        "--everything", action="store_true", help="add obstacles and a map"
-    )
+    parser.add_argument("--everything", action="store_true", help="add obstacles and a map")
     arguments = parser.parse_args()
     shots, seconds = frames_and_poses(arguments.data), arguments.seconds
     bare = bare_milliseconds(arguments, [frame for frame, _ in shots])

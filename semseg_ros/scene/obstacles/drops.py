@@ -28,7 +28,6 @@ SEEN_THROUGH = 0.04  # of its depth, by which the camera must see past a mirror 
 SEEN_THROUGH_DISPARITY = 0.02  # 1/m, and by more than a stereo camera's waves
 LOWEST_CEILING = 2.0  # m; what lies deeper than this may be a mirrored ceiling
 SECTORS_ASIDE = 4  # At the image's corner, a sector leaves the view before the floor ends.
-NEARER_EDGE = 0.75  # A straight edge is up to that much nearer in its middle than at its ends.
 COLOR_STEP = 30  # summed over red, green and blue
 SURROUNDINGS = np.ones((11, 11), np.uint8)  # blocks
 
@@ -82,10 +81,11 @@ def _is_no_reflection(terrain: Terrain, below: Int64Array, patches: Int32Array) 
 
 def _with_holes(terrain: Terrain, is_drop: BoolArray) -> BoolArray:
     """Add the holes that touch a drop beyond its edge: a stairwell is often out of range."""
-    edge = np.linalg.norm(openings(terrain, np.flatnonzero(is_drop)), axis=1).min()
+    ahead = terrain.ground.rotation()[0]
+    edge = np.nanmin(openings(terrain, np.flatnonzero(is_drop)) @ ahead)
     holes = np.flatnonzero(np.isnan(terrain.blocks.heights))
     on_ground = openings(terrain, holes)
-    is_beyond = np.linalg.norm(on_ground, axis=1) >= NEARER_EDGE * edge
+    is_beyond = on_ground @ ahead >= edge
     may_be_drop = is_drop.copy()
     may_be_drop.put(holes[is_beyond], _is_past_the_floor(terrain, on_ground[is_beyond]))
     count, patches = cv2.connectedComponents(may_be_drop.view(np.uint8))
