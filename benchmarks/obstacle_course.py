@@ -14,11 +14,12 @@ from support.course.trials import course
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="3def")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12])
     arguments = parser.parse_args()
 
     trials, ours, threshold = Counter(), Counter(), Counter()
-    for trial in map(replace, course(arguments.seed)):  # Each copy takes its frames with it.
+    planned = [trial for seed in arguments.seeds for trial in course(seed)]
+    for trial in map(replace, planned):  # Each copy takes its frames with it.
         kind = trial.kind.__name__.replace("_", " ")
         score = trial.score(trial.our_marks(arguments.model))
         trials[kind] += 1
