@@ -16,6 +16,7 @@ from semseg_ros import Frame, Segmenter
 from semseg_ros.cli.options import positive_int
 from semseg_ros.pipelines.model_files import shipped_models
 
+SEGFORMERS = (segformer.SMALL, segformer.FULL)  # Ratios are to the first.
 ROUNDS = 4  # All take turns, so that a slow spell of the machine does not fall on one alone.
 
 
@@ -46,19 +47,20 @@ def main() -> None:
         ("1920x1080", 2, [scenes.resized(frame, 1920, 1080) for frame in few]),
     ]
     print("Median ms, and how many times faster than the peer.\n")
-    print("| input | threads | PCL | SegFormer-B0 |", " | ".join(arguments.models), "|")
-    print("| --- " * (4 + len(arguments.models)) + "|")
+    columns = ["input", "threads", "PCL", "small SegFormer", "full SegFormer", *arguments.models]
+    print("|", " | ".join(columns), "|")
+    print("| --- " * (5 + len(arguments.models)) + "|")
     for title, threads, frames in cases:
         segmenters = [Segmenter.load(name, threads=threads) for name in arguments.models]
         pretrained = [bool(s.model.card.recipe.appearance) for s in segmenters]
-        # SegFormer's graph is fixed at 640x480, and its time does not depend on the scene.
+        # SegFormer's graphs have a fixed size, and its time does not depend on the scene.
         comparable = any(pretrained) and title == "640x480"
         times = defaultdict(list)
         for _ in range(ROUNDS):
             for allowed in {1, threads}:
                 times[pcl, allowed] += pcl.time_frames(frames, allowed)
-            if comparable:
-                times[segformer] += segformer.time_frames(few, threads)
+            for variant in SEGFORMERS if comparable else ():
+                times[variant] += segformer.time_frames(few, threads, variant)
             for segmenter, deep in zip(segmenters, pretrained, strict=True):
                 times[segmenter] += time_frames(
                     segmenter, few if deep and frames is real else frames
@@ -66,7 +68,7 @@ def main() -> None:
         # On some machines PCL's threads slow it down, and then a user would run it on one.
         peers = [
             min(np.median(times[pcl, allowed]) for allowed in (1, threads)),
-            np.median(times[segformer]) if comparable else None,
+            *(np.median(times[variant]) if comparable else None for variant in SEGFORMERS),
         ]
         cells = [f"{1000 * peer:.0f}" if peer else "" for peer in peers]
         for segmenter, deep in zip(segmenters, pretrained, strict=True):
