@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>semseg_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Semantic segmentation of indoor RGB-D frames on a CPU</description>
   <maintainer email="maintainers@users.noreply.semsegros.example">semseg_ros maintainers</maintainer>
   <license>Apache-2.0</license>
