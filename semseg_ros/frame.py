@@ -63,6 +63,10 @@ class Camera:
             ((rows - self.cy) / self.fy).astype(np.float32),
         )
 
+    def project(self, x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+        """The columns and rows at which optical-frame points appear, not rounded."""
+        return self.fx * x / z + self.cx, self.fy * y / z + self.cy
+
 
 @dataclass(frozen=True, init=False, eq=False)
 class Ground:

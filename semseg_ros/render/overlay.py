@@ -47,10 +47,10 @@ def _tinted(rgb: UInt8Array, labels: UInt8Array, tints: UInt8Array) -> UInt8Arra
 
 def with_marks(frame: Frame, points: Float32Array) -> UInt8Array:
     """The photo, tinted red around where these optical-frame points (Nx3) appear."""
-    camera, (height, width) = frame.camera, frame.depth.shape
-    x, y, z = points.T
-    columns = np.clip(camera.fx * x / z + camera.cx, 0, width - 1).astype(np.intp)
-    rows = np.clip(camera.fy * y / z + camera.cy, 0, height - 1).astype(np.intp)
+    height, width = frame.depth.shape
+    u, v = frame.camera.project(*points.T)
+    columns = np.clip(u, 0, width - 1).astype(np.intp)
+    rows = np.clip(v, 0, height - 1).astype(np.intp)
     is_marked = np.zeros((height, width), np.uint8)
     is_marked[rows, columns] = 1
     is_marked = cv2.dilate(is_marked, np.ones((_MARK_SIZE, _MARK_SIZE), np.uint8))

@@ -110,9 +110,9 @@ def _depth_towards(terrain: Terrain, points: FloatArray) -> Float32Array:
     camera, blocks = terrain.frame.camera, terrain.blocks
     rows, columns = blocks.heights.shape
     x, y, z = points.T
-    z = np.maximum(z, np.float32(1e-3))
-    column = np.clip((camera.fx * x / z + camera.cx) / blocks.side + 1, 0, columns + 1)
-    row = np.clip((camera.fy * y / z + camera.cy) / blocks.side + 1, 0, rows + 1)
+    u, v = camera.project(x, y, np.maximum(z, np.float32(1e-3)))
+    column = np.clip(u / blocks.side + 1, 0, columns + 1)
+    row = np.clip(v / blocks.side + 1, 0, rows + 1)
     nearest = np.pad(cv2.erode(np.fmax(blocks.depths, 0), np.ones((1, 3), np.uint8)), 1)
     depths = nearest[row.astype(np.intp), column.astype(np.intp)]
     return np.where(depths > 0, depths, np.float32(np.nan))
