@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from semseg_ros.common.jit import announce_compiling
-from semseg_ros.frame import Ground
+from semseg_ros.frame import Frame, Ground
 from semseg_ros.geometry.floor_fit import fit_floor
 from semseg_ros.geometry.registration import register_depth
 from semseg_ros.geometry.self_filter import without_box
@@ -28,29 +28,29 @@ def warm_up(settings: StreamSettings, segmenter: Segmenter, say: Callable[[str],
         size = frame.depth.shape[1], frame.depth.shape[0]
         register_depth(frame.depth, frame.camera, frame.camera, size, np.eye(4))
         without_box(frame, (0, 0, 0, 1, 1, 1), np.eye(4))
-        ground = Ground(up_from_pitch(0), 1)
-        fit_floor(segmenter.prepare(frame).voxels, ground)
+        result = _all_table(frame)
+        fit_floor(segmenter.prepare(frame).voxels, result.ground)
 
-        # Calling it all a table makes sure that there is an object to find.
-        labels = np.zeros(frame.depth.shape, np.uint8)
-        result = Segmentation.from_labels(frame, ground, ["table"], segmenter.colors[:1], labels)
         outputs = Outputs(settings, result, stamp=0, frame_id="", axes=SAME_AXES)
         for topic in topics.frame_outputs(settings).keys() - topics.LATCHED:
             outputs.pack(topic)
 
         # Seen from lower down, the frame's floor is a drop.
-        lower = Ground(ground.up, 0.7)
-        result = Segmentation.from_labels(frame, lower, result.classes, result.colors, labels)
-        find_obstacles(result, ObstacleRules())
+        find_obstacles(_all_table(frame, camera_height=0.7), ObstacleRules())
 
 
 def warm_up_map() -> None:
-    """Run the map's kernels. All is called a table, so that there is an object to follow."""
-    frame, ground = warm_up_frame(), Ground(up_from_pitch(0), 1)
-    colors, labels = np.zeros((1, 3), np.uint8), np.zeros(frame.depth.shape, np.uint8)
-    result = Segmentation.from_labels(frame, ground, ["table"], colors, labels)
-    semantic_map, pose = SemanticMap(result.classes, colors, max_megabytes=2), np.eye(4)
+    """Run the map's kernels."""
+    result = _all_table(warm_up_frame())
+    semantic_map, pose = SemanticMap(result.classes, result.colors, max_megabytes=2), np.eye(4)
     semantic_map.fuse(result, pose)
     semantic_map.restore(semantic_map.contents())
     pose[2, 3] = 0.3
     semantic_map.fuse(result, pose)
+
+
+def _all_table(frame: Frame, camera_height: float = 1) -> Segmentation:
+    """Calling it all a table makes sure that there is an object to find."""
+    ground = Ground(up_from_pitch(0), camera_height)
+    colors, labels = np.zeros((1, 3), np.uint8), np.zeros(frame.depth.shape, np.uint8)
+    return Segmentation.from_labels(frame, ground, ["table"], colors, labels)
