@@ -20,6 +20,7 @@ MAX_PIXELS = 16_000_000
 MIN_DEPTH = 0.1
 MAX_DEPTH = 20.0  # Drivers mark holes with large values too: 65535 mm, 79 m.
 _MIN_HOLE_MARK = 65.0  # Metres. Depth between MAX_DEPTH and this may be in a wrong unit.
+MILLIMETERS_PER_METER = 1000
 UNLABELLED = 255
 
 GroundSource = Literal["given", "tf", "floor", "held", "rough", "assumed"]
@@ -185,8 +186,10 @@ def depth_in_meters(pixels: Array, units_per_meter: float) -> Float32Array:
 def check_depth_unit(depth: FloatArray) -> float:
     """Refuse float depth that cannot be in metres. Returns its median; 0 with no reading."""
     sample = depth[:: depth.shape[0] // 32 + 1, :: depth.shape[1] // 32 + 1]
-    readings = sample[np.isfinite(sample) & (sample > 0)]
-    median = float(np.median(readings)) if readings.size else 1.0
+    readings = np.sort(sample[np.isfinite(sample) & (sample > 0)])
+    if not readings.size:
+        return 0.0
+    median = float(readings[readings.size // 2])
     if median > 100:
         raise FrameError(
             f"the median depth is {median:.0f} m: the unit looks like millimetres; "
@@ -198,7 +201,7 @@ def check_depth_unit(depth: FloatArray) -> float:
             "millimetres; 16-bit depth must be in millimetres and float depth in metres"
         )
     readings = readings[readings < _MIN_HOLE_MARK]
-    return float(np.median(readings)) if readings.size else 0.0
+    return float(readings[readings.size // 2]) if readings.size else 0.0
 
 
 def _check_height(height: float) -> None:

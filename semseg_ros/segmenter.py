@@ -18,7 +18,10 @@ from semseg_ros.features.extraction import SegmentFeatures, extract_features
 from semseg_ros.forest.forest import NO_PRUNING, Pruning
 from semseg_ros.frame import Camera, Frame, Ground
 from semseg_ros.geometry.ground import estimate_ground
-from semseg_ros.geometry.quarter_turns import turn_frame, turn_ground, turns_to_upright
+from semseg_ros.geometry.quarter_turns import (
+    turns_to_upright,
+    upright_frame,
+)
 from semseg_ros.geometry.voxel_graph import VoxelGraph, build_voxel_graph
 from semseg_ros.pipelines.classifier import Prediction
 from semseg_ros.pipelines.classifier_input import NO_MLP, ClassifierInput
@@ -60,8 +63,9 @@ class Segmenter:
         self.pruning = pruning
         self.classes = model.card.classes
         self.colors = np.array(model.card.colors, np.uint8)
-        self._workers = Workers(threads)
         appearance = model.card.recipe.appearance
+        # Without a backbone, a second thread would save under a fifth of the time, for more CPU.
+        self._workers = Workers(threads if appearance else 1)
         self.backbone = appearance.backbone(threads, backbone) if appearance else None
         silence_thread_pools()
 
@@ -140,7 +144,7 @@ class Segmenter:
     def prepare(self, frame: Frame) -> PreparedFrame:
         """The first step of `segment`, for a caller that has a say in the ground."""
         watch = Stopwatch()
-        voxels = build_voxel_graph(frame, self._workers)
+        voxels = build_voxel_graph(frame)
         watch.lap("voxels")
         usual_height = self.model.card.usual_height
         ground = frame.ground or estimate_ground(voxels, frame.camera_height, usual_height)
@@ -154,9 +158,7 @@ class Segmenter:
 
     def _segment_turned(self, prepared: PreparedFrame, turns: int) -> Segmentation:
         """Label the images turned upright, and turn the labels back."""
-        upright = turn_frame(prepared.frame, turns)
-        upright.ground = turn_ground(prepared.ground, turns)
-        result = self.segment(upright)
+        result = self.segment(upright_frame(prepared.frame, prepared.ground))
         by_pixel = Prediction(np.ascontiguousarray(np.rot90(result.rows, -turns)), result.table)
         timings = Counter(prepared.timings)
         timings.update(result.timings)
@@ -171,7 +173,6 @@ class Segmenter:
             card.recipe.features,
             with_pairs=card.recipe.entangled,
             with_surroundings=card.recipe.surroundings,
-            workers=self._workers,
         )
         if features.names != card.features:
             raise ModelError(f"{self.name} is damaged: its features are not those of its recipe")

@@ -7,8 +7,7 @@ from semseg_ros.bag.reader import BagReader
 from semseg_ros.common.progress import Progress
 from semseg_ros.datasets.distinct_frames import FrameSketch, choose_distinct
 from semseg_ros.datasets.writer import DatasetWriter
-from semseg_ros.frame import Frame, Ground
-from semseg_ros.geometry.quarter_turns import turn_frame, turn_ground, turns_to_upright
+from semseg_ros.geometry.quarter_turns import upright_frame
 from semseg_ros.streams.base_link import BaseLinkHeight
 from semseg_ros.streams.depth_unit_check import DepthUnitCheck
 from semseg_ros.streams.diagnostics import Diagnostics
@@ -45,18 +44,11 @@ def export_frames(
                     ground = base_link.ground(above_link, prepared) or above_link
                 ground = ground or prepared.ground
                 unit_check.see(prepared.frame, ground)
-                result = processor.segmenter.segment(_upright(prepared.frame, ground))
+                # A dataset keeps no ground pose, so the frames of a camera on its side are turned.
+                result = processor.segmenter.segment(upright_frame(prepared.frame, ground))
                 writer.add(number, progress.step(result))
     writer.finish()
     return len(chosen), len(sketches)
-
-
-def _upright(frame: Frame, ground: Ground) -> Frame:
-    """A dataset keeps no ground pose, so the frames of a camera on its side are turned."""
-    turns = turns_to_upright(ground.up)
-    upright = turn_frame(frame, turns)
-    upright.ground = turn_ground(ground, turns)
-    return upright
 
 
 def _sketch_frames(reader: BagReader, processor: StreamProcessor) -> dict[int, FrameSketch]:

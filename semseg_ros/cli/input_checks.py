@@ -6,7 +6,6 @@ from pathlib import Path
 
 from semseg_ros.cli.options import tell
 from semseg_ros.common.overwriting import check_no_overwrite
-from semseg_ros.common.workers import Workers
 from semseg_ros.datasets.folder import FOLDERS, Dataset
 from semseg_ros.frame import Frame
 from semseg_ros.geometry.ground import estimate_ground
@@ -42,5 +41,5 @@ def check_dataset(
 
 
 def _doubt(frame: Frame) -> str:
-    voxels = build_voxel_graph(frame, Workers(1))
+    voxels = build_voxel_graph(frame)
     return depth_unit_doubt(frame, estimate_ground(voxels, frame.camera_height, usual_height=1))

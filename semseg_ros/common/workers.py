@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -40,12 +40,6 @@ class Workers:
         finally:
             for future in futures:
                 future.cancel()
-
-    def both(self, one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
-        """The results of two independent steps."""
-        steps: list[Callable[[], Any]] = [one, other]
-        first, second = self.map(lambda step: step(), steps)
-        return first, second
 
 
 SERIAL = Workers()

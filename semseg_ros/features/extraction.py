@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
+import cv2
 import numpy as np
 from pydantic import AfterValidator
 
 from semseg_ros.common.array_types import Float32Array, FloatArray, Int32Array
-from semseg_ros.common.workers import SERIAL, Workers
 from semseg_ros.features import layout, offset, texture, unary
 from semseg_ros.features.pairwise import Pairs, relate_segments
 from semseg_ros.features.region_statistics import Features, RegionStatistics
@@ -74,18 +74,14 @@ def extract_features(
     *,
     with_pairs: bool,
     with_surroundings: bool = False,
-    workers: Workers = SERIAL,
 ) -> SegmentFeatures:
     """The unary features of these groups and the pairwise ones (thesis, 3.3 and 4.3).
 
     There must be at least one segment.
     """
     regions = RegionStatistics(voxels, segments, ground)
-    table, pairs = workers.both(
-        lambda: _tabulate([FEATURE_GROUPS[name](regions) for name in groups]),
-        lambda: relate_segments(regions) if with_pairs else None,
-    )
-    names, values = table
+    names, values = _tabulate([FEATURE_GROUPS[name](regions) for name in groups])
+    pairs = relate_segments(regions) if with_pairs else None
     centers = regions.center[:, : segments.count].T.copy()
     if with_surroundings:
         places = surrounding_features(values[: segments.count], centers, segments.sizes)
@@ -97,7 +93,10 @@ def extract_features(
 
 def _tabulate(groups: list[Features]) -> tuple[tuple[str, ...], Float32Array]:
     """The name of each feature, and the RxF table of them all."""
-    blocks = [(name, np.atleast_2d(rows)) for group in groups for name, rows in group.items()]
-    names = tuple(name for name, rows in blocks for _ in rows)
-    table = np.concatenate([rows for _, rows in blocks], dtype=np.float32)
-    return names, table.T.copy()
+    names: list[str] = []
+    blocks = []
+    for group in groups:
+        for name, rows in group.items():
+            blocks.append(rows.reshape(-1, rows.shape[-1]))
+            names += [name] * len(blocks[-1])
+    return tuple(names), cv2.transpose(np.concatenate(blocks, dtype=np.float32))

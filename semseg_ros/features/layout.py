@@ -82,8 +82,8 @@ def height_profile(regions: RegionStatistics) -> Features:
     heights = regions.center[2, :count]
     levelness = np.maximum(regions.normal[2, :count], 0) ** 2
     # Each segment is shared out between the two knots around its height.
-    one_hot_knots = np.eye(len(HEIGHT_KNOTS))
-    shares = np.array([np.interp(heights, HEIGHT_KNOTS, knot) for knot in one_hot_knots])
+    knots = np.arange(len(HEIGHT_KNOTS))
+    shares = np.maximum(1 - np.abs(np.interp(heights, HEIGHT_KNOTS, knots) - knots[:, None]), 0)
     level_shares = shares[:LEVEL_KNOTS] * levelness
     sums = np.vstack([shares, level_shares]) * regions.size[:count]
     return {"height profile": np.sqrt(regions.mean(np.ascontiguousarray(sums.T)))}
@@ -156,10 +156,10 @@ def _floor_plan(
     highest = np.zeros(PLAN_CELLS * PLAN_CELLS, np.float32)  # Leaving out ceilings.
     lowest_from_ceiling = np.zeros(PLAN_CELLS * PLAN_CELLS, np.float32)
     highest_level = np.zeros(PLAN_CELLS * PLAN_CELLS, np.float32)
-    cells = np.empty(of_voxel.size, np.int32)
+    cells = np.empty(of_voxel.size, np.uint32)
     for i in range(of_voxel.size):
         if of_voxel[i] >= 0:
-            cell = _plan_index(points[i, 0]) * PLAN_CELLS + _plan_index(points[i, 1])
+            cell = np.uint32(_plan_index(points[i, 0]) * PLAN_CELLS + _plan_index(points[i, 1]))
             cells[i] = cell
             z = min(points[i, 2], PLAN_CEILING)
             normal_z = normals[i, 2]
@@ -169,9 +169,8 @@ def _floor_plan(
 
     sums = np.zeros((count, 4))
     for i in range(of_voxel.size):
-        segment = of_voxel[i]
-        if segment >= 0:
-            cell = cells[i]
+        if of_voxel[i] >= 0:
+            segment, cell = np.uint32(of_voxel[i]), cells[i]
             sums[segment, HIGHEST] += highest[cell]
             sums[segment, LOWEST] += PLAN_CEILING - lowest_from_ceiling[cell]
             sums[segment, HIGHEST_LEVEL] += highest_level[cell]
@@ -192,9 +191,10 @@ def _behind_planes(
         total_behind = share_behind = share_on_plane = zero
         for i in range(segment_shares.size):
             behind = plane - nx * centers[0, i] - ny * centers[1, i] - nz * centers[2, i]
-            total_behind += segment_shares[i] * max(behind, zero)
-            share_behind += segment_shares[i] if behind > MIN_BEHIND else zero
-            share_on_plane += segment_shares[i] if abs(behind) < MAX_ON_PLANE else zero
+            share = segment_shares[i]  # Read outside the conditions, so that the loop vectorises.
+            total_behind += share * max(behind, zero)
+            share_behind += share if behind > MIN_BEHIND else zero
+            share_on_plane += share if abs(behind) < MAX_ON_PLANE else zero
         rows[MEAN_BEHIND, region] = total_behind / (share_behind + BEHIND_PRIOR)
         rows[SHARE_BEHIND, region] = share_behind
         rows[SHARE_ON_PLANE, region] = share_on_plane

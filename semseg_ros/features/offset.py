@@ -114,13 +114,14 @@ def _integral_image(
     count_channel = channels.shape[1]
     integral = np.zeros((height + 1, width + 1, count_channel + 1), np.float32)
     for v in range(height):
+        row, row_channels = inverse_depth[v * width :], channels[v * width :]
+        above, here = integral[v, 1:], integral[v + 1, 1:]
         for channel in range(count_channel + 1):
             row_sum = np.float32(0)
             for u in range(width):
-                i = v * width + u
-                if inverse_depth[i] > 0:
-                    row_sum += channels[i, channel] if channel < count_channel else np.float32(1)
-                integral[v + 1, u + 1, channel] = integral[v, u + 1, channel] + row_sum
+                value = row_channels[u, channel] if channel < count_channel else np.float32(1)
+                row_sum += value if row[u] > 0 else np.float32(0)
+                here[u, channel] = above[u, channel] + row_sum
     return integral
 
 

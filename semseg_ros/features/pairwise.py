@@ -28,6 +28,7 @@ STEPS_PER_RADIAN = (MAX_BYTE - ZERO_BYTE) / np.pi
 # The search for the cost below which a segment has NEIGHBORS neighbours.
 _MAX_COST = np.float32(8)
 _BISECTIONS = 10
+_VECTOR = 64  # Costs are padded to a multiple of this, which leaves a vectorised loop no slow rest.
 
 
 class Pairs(NamedTuple):
@@ -73,7 +74,7 @@ def _closest_supervoxels(
     total = supervoxel_segments.size
     from_origin = np.empty(total, np.float32)
     for origin in range(total):
-        segment = supervoxel_segments[origin]
+        segment = np.uint32(supervoxel_segments[origin])
         x, y, z = supervoxels[0, origin], supervoxels[1, origin], supervoxels[2, origin]
         for other in range(total):
             dx, dy, dz = (
@@ -83,7 +84,7 @@ def _closest_supervoxels(
             )
             from_origin[other] = np.sqrt(dx * dx + dy * dy + dz * dz)
         for other in range(total):
-            neighbor = supervoxel_segments[other]
+            neighbor = np.uint32(supervoxel_segments[other])
             if from_origin[other] < distances[segment, neighbor]:
                 distances[segment, neighbor] = from_origin[other]
                 closest[segment, neighbor] = other
@@ -95,11 +96,12 @@ def _choose_neighbors(distances: Float32Array, cost_per_meter: Float32Array) -> 
     """`Pairs.neighbors`: the first ones under a cut-off for the cost of their distance."""
     count = len(distances)
     neighbors = np.empty((count, NEIGHBORS), np.int32)
-    costs = np.empty(count, np.float32)
+    costs = np.full(-(-count // _VECTOR) * _VECTOR, np.inf, np.float32)
+    chosen = np.empty(count + 1, np.int32)
     for segment in range(count):
         for i in range(count):
-            in_range = distances[segment, i] <= MAX_DISTANCE
-            costs[i] = distances[segment, i] * cost_per_meter[i] if in_range else np.float32(np.inf)
+            cost = distances[segment, i] * cost_per_meter[i]
+            costs[i] = cost if distances[segment, i] <= MAX_DISTANCE else np.float32(np.inf)
         costs[segment] = np.inf
 
         # Bisecting for the cut-off vectorises, which sorting does not.
@@ -107,17 +109,16 @@ def _choose_neighbors(distances: Float32Array, cost_per_meter: Float32Array) -> 
         for _ in range(_BISECTIONS):
             middle = np.float32(0.5) * (low + high)
             cheaper = np.float32(0)
-            for i in range(count):
+            for i in range(costs.size):
                 cheaper += np.float32(1) if costs[i] < middle else np.float32(0)
             low, high = (middle, high) if cheaper < NEIGHBORS else (low, middle)
 
         found = 0
         for i in range(count):
-            if found < NEIGHBORS:
-                neighbors[segment, found] = i
-                found += costs[i] < high  # Otherwise the next one overwrites it.
-        for slot in range(found, NEIGHBORS):
-            neighbors[segment, slot] = segment
+            chosen[np.uint32(found)] = i
+            found += costs[i] < high  # Otherwise the next one overwrites it.
+        for slot in range(NEIGHBORS):
+            neighbors[segment, slot] = chosen[slot] if slot < found else segment
     return neighbors
 
 
@@ -141,13 +142,13 @@ def _relate(
     relations = np.zeros((len(neighbors), len(RELATIONS), NEIGHBORS), np.uint8)
     for t in range(len(neighbors)):
         for slot in range(NEIGHBORS):
-            i = neighbors[t, slot]
+            i = np.uint32(neighbors[t, slot])
             if i == t:
                 break
             plane = inverse_plane = np.float32(0)
             for axis in range(3):
-                to_neighbor = supervoxels[axis, closest[t, i]] - centers[axis, t]
-                to_target = supervoxels[axis, closest[i, t]] - centers[axis, i]
+                to_neighbor = supervoxels[axis, np.uint32(closest[t, i])] - centers[axis, t]
+                to_target = supervoxels[axis, np.uint32(closest[i, t])] - centers[axis, i]
                 plane += normals[axis, t] * to_neighbor
                 inverse_plane += normals[axis, i] * to_target
             azimuth_difference = abs(azimuths[i] - azimuths[t])

@@ -1,10 +1,11 @@
 """A frame's voxels and segments in the room's axes: x and y along its walls, z from its floor."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Float64Array, FloatArray, Int32Array
+from semseg_ros.common.array_types import Float32Array, Float64Array, FloatArray, Int32Array, Scalar
 from semseg_ros.common.jit import kernel
 from semseg_ros.frame import Ground
 from semseg_ros.geometry.ground import room_axes
@@ -47,9 +48,9 @@ class RegionStatistics:
         self.voxels = voxels
         self.segments = segments
         self.ground = ground
-        self._axes = np.ascontiguousarray(room_axes(voxels, ground).T)
+        self._axes = room_axes(voxels, ground)
         self.points = self.transform_to_room(voxels.points)
-        self.normals = self.rotate_to_room(voxels.normals)
+        self.normals = _rotate_and_lift(voxels.normals, self._axes, np.float32(0))
 
         moments = _moments(segments.of_voxel, segments.count, self.points, self.normals, voxels.lab)
         sums = self._sum(moments)
@@ -75,15 +76,10 @@ class RegionStatistics:
         self.top = outlines[FORWARD, DIRECTIONS]
         self.bottom = -outlines[BACKWARD, DIRECTIONS]
 
-    def rotate_to_room(self, vectors: Float32Array) -> Float32Array:
-        """Nx3 optical-frame directions in the room's axes."""
-        return vectors @ self._axes
-
     def transform_to_room(self, points: Float32Array) -> Float32Array:
         """Nx3 optical-frame points in the room's axes; the camera is above the origin."""
-        placed = self.rotate_to_room(points)
-        placed[:, 2] += self.ground.height
-        return placed
+        height = np.float32(self.ground.height)
+        return _rotate_and_lift(np.ascontiguousarray(points), self._axes, height)
 
     def mean(self, sums: FloatArray) -> Float64Array:
         """From sums over each segment's voxels (SxK) to each region's means (KxR)."""
@@ -105,8 +101,8 @@ class RegionStatistics:
         determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - 2 * xz * yz) - yy * xz * xz
         cosine = determinant / (2 * scale * scale * scale + 1e-30)
         angle = np.arccos(np.clip(cosine, -1, 1)) / 3
-        phases = np.array([[2], [4], [0]]) * np.pi / 3  # In this order the roots ascend.
-        return np.maximum(mean + 2 * scale * np.cos(angle + phases), 0)
+        along, across = scale * np.cos(angle), math.sqrt(3) * scale * np.sin(angle)
+        return np.maximum([mean - along - across, mean - along + across, mean + 2 * along], 0)
 
     def _sum(self, values: FloatArray) -> Float64Array:
         """From SxK to KxR."""
@@ -121,6 +117,20 @@ def _region_outlines(segments: Segments, points: Float32Array) -> Float32Array:
     return reaches.T.copy().reshape(2, DIRECTIONS + 1, segments.region_count)
 
 
+@kernel
+def _rotate_and_lift(vectors: Float32Array, rotation: Float32Array, lift: Scalar) -> Float32Array:
+    """Nx3. With only three columns, this is several times quicker than BLAS."""
+    turned = np.empty_like(vectors)
+    source, target = vectors.reshape(-1), turned.reshape(-1)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation
+    for i in range(len(vectors)):
+        x, y, z = source[3 * i], source[3 * i + 1], source[3 * i + 2]
+        target[3 * i] = xx * x + xy * y + xz * z
+        target[3 * i + 1] = yx * x + yy * y + yz * z
+        target[3 * i + 2] = zx * x + zy * y + zz * z + lift
+    return turned
+
+
 @kernel(allocates=False)
 def _add_voxels(of_voxel: Int32Array, points: Float32Array, outlines: Float32Array) -> None:
     for i in range(1, of_voxel.size - 1):
@@ -129,7 +139,7 @@ def _add_voxels(of_voxel: Int32Array, points: Float32Array, outlines: Float32Arr
             continue
         ends_run = of_voxel[i - 1] != s or of_voxel[i + 1] != s
         if ends_run or i % _OUTLINE_STRIDE == 0:
-            add_point(outlines, s, _FAN, points[i, 0], points[i, 1], points[i, 2])
+            add_point(outlines, np.uint32(s), _FAN, points[i, 0], points[i, 1], points[i, 2])
 
 
 @kernel

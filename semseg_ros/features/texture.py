@@ -42,7 +42,7 @@ def texture(regions: RegionStatistics) -> Features:
     gray = cv2.resize(voxels.gray, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     padded = cv2.copyMakeBorder(gray, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     counts = _count_textures(segments.of_voxel.reshape(voxels.shape), segments.count, padded)
-    histograms = np.sqrt(regions.mean(counts))
+    histograms = np.sqrt(regions.mean(counts * _PIXEL_AREA))
     return {
         "gradient strength": histograms[:FIRST_DIRECTION],
         "gradient direction": histograms[FIRST_DIRECTION:FIRST_PATTERN],
@@ -74,9 +74,9 @@ def _direction(across: Scalar, down: Scalar) -> int:
 
 
 @kernel
-def _count_textures(of_cell: Int32Array, count: int, gray: UInt8Array) -> Float64Array:
+def _count_textures(of_cell: Int32Array, count: int, gray: UInt8Array) -> Int32Array:
     """Each segment's three histograms. `gray` has 2x2 pixels to a cell, and a border of 1."""
-    histograms = np.zeros((count, FIRST_PATTERN + PATTERN_BINS))
+    histograms = np.zeros((count, FIRST_PATTERN + PATTERN_BINS), np.int32)
     height, width = gray.shape[0] - 2, gray.shape[1] - 2
     strength_bins = np.empty(width, np.uint8)
     direction_bins = np.empty(width, np.uint8)
@@ -104,12 +104,13 @@ def _count_textures(of_cell: Int32Array, count: int, gray: UInt8Array) -> Float6
             pattern_bins[u] = FIRST_PATTERN + brighter
 
         segments = of_cell[v // 2 + RADIUS, RADIUS:]
-        for u in range(width):
-            segment = segments[u >> 1]
-            if segment >= 0:
-                histograms[segment, strength_bins[u]] += _PIXEL_AREA
-                histograms[segment, direction_bins[u]] += _PIXEL_AREA
-                histograms[segment, pattern_bins[u]] += _PIXEL_AREA
+        for cell in range(width // 2):
+            if segments[cell] >= 0:
+                segment = np.uint32(segments[cell])
+                for pixel in (np.uint32(2 * cell), np.uint32(2 * cell + 1)):
+                    histograms[segment, strength_bins[pixel]] += 1
+                    histograms[segment, direction_bins[pixel]] += 1
+                    histograms[segment, pattern_bins[pixel]] += 1
     return histograms
 
 

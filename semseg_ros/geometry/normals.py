@@ -1,4 +1,7 @@
-"""Surface normals from the gradient of inverse depth, which is constant over a plane."""
+"""Surface normals from the gradient of inverse depth, which is constant over a plane.
+
+The loops walk along shifted views and choose between values already read, so that they vectorise.
+"""
 
 import numpy as np
 
@@ -6,7 +9,6 @@ from semseg_ros.common.array_types import Float32Array, UInt8Array
 from semseg_ros.common.jit import kernel
 
 
-@kernel
 def gradient_along(
     inverse_depth: Float32Array, along: UInt8Array, step: int, across: UInt8Array, side_step: int
 ) -> Float32Array:
@@ -15,26 +17,41 @@ def gradient_along(
     `along[i]` says whether cell i is linked to cell i + step, and `across[i]` to i + side_step.
     The differences only follow links, so they never span a depth edge.
     """
-    cells = inverse_depth.size
-    # Add up two central differences, over up to two links each way and up to one.
-    rise = np.zeros(cells, np.float32)
-    run = np.zeros(cells, np.float32)
-    for i in range(2 * step, cells - 2 * step):
-        near_ahead, near_behind = along[i], along[i - step]
-        far_ahead = near_ahead * (1 + along[i + step])
-        far_behind = near_behind * (1 + along[i - 2 * step])
-        rise[i] = inverse_depth[i + far_ahead * step] - inverse_depth[i - far_behind * step]
-        rise[i] += inverse_depth[i + near_ahead * step] - inverse_depth[i - near_behind * step]
-        run[i] = far_ahead + far_behind + near_ahead + near_behind
+    differences = np.zeros_like(inverse_depth)
+    np.subtract(inverse_depth[step:], inverse_depth[:-step], out=differences[:-step])
+    lengths = along.astype(np.float32)
+    rise, run = (
+        _pool_sideways(_central_sums(of_links, along, step), across, side_step)
+        for of_links in (differences * lengths, lengths)
+    )
+    return np.divide(rise, np.maximum(run, 1))
 
-    # Pool them with those of the linked cell on either side.
-    gradient = np.zeros(cells, np.float32)
-    for i in range(side_step, cells - side_step):
-        before = i - across[i - side_step] * side_step
-        after = i + across[i] * side_step
-        total_run = run[before] + run[i] + run[after]
-        gradient[i] = (rise[before] + rise[i] + rise[after]) / max(total_run, np.float32(1))
-    return gradient
+
+@kernel
+def _central_sums(of_links: Float32Array, linked: UInt8Array, step: int) -> Float32Array:
+    """For each cell, the sum over up to two links each way plus the sum over up to one."""
+    sums = np.zeros(of_links.size, np.float32)
+    far_behind, near_behind = of_links, of_links[step:]
+    near_ahead, far_ahead = of_links[2 * step :], of_links[3 * step :]
+    linked_behind, linked_ahead, target = linked[step:], linked[2 * step :], sums[2 * step :]
+    zero, two = np.float32(0), np.float32(2)
+    for i in range(far_ahead.size - step):
+        behind = two * near_behind[i] + far_behind[i]
+        ahead = two * near_ahead[i] + far_ahead[i]
+        target[i] = (behind if linked_behind[i] else zero) + (ahead if linked_ahead[i] else zero)
+    return sums
+
+
+@kernel
+def _pool_sideways(values: Float32Array, linked: UInt8Array, step: int) -> Float32Array:
+    """Add the value of the cell on either side, or the cell's own where they are not linked."""
+    sums = np.zeros(values.size, np.float32)
+    middle, following = values[step:], values[2 * step :]
+    linked_after, target = linked[step:], sums[step:]
+    for i in range(following.size):
+        before, here, after = values[i], middle[i], following[i]
+        target[i] = (before if linked[i] else here) + here + (after if linked_after[i] else here)
+    return sums
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Float64Array, Int32Array, Int64Array
+from semseg_ros.common.array_types import Float32Array, Float64Array, Int32Array, Int64Array, Scalar
 from semseg_ros.common.jit import inline, kernel
 
 FORWARD, BACKWARD = 0, 1
@@ -50,7 +50,7 @@ def empty_outlines(count: int, fan: Float32Array) -> Float32Array:
 
 @inline
 def add_point(
-    outlines: Float32Array, group: int, fan: Float32Array, x: float, y: float, z: float
+    outlines: Float32Array, group: Scalar, fan: Float32Array, x: float, y: float, z: float
 ) -> None:
     """Widen a group's outline to hold a point."""
     for k in range(fan.shape[1]):
@@ -77,7 +77,7 @@ def boxes_of(outlines: Float32Array, direction: Int64Array | None = None) -> Box
 
 
 @inline
-def _extend(outlines: Float32Array, group: int, k: int, along: float) -> None:
+def _extend(outlines: Float32Array, group: Scalar, k: int, along: float) -> None:
     forward, backward = outlines[group, FORWARD, k], outlines[group, BACKWARD, k]
     outlines[group, FORWARD, k] = along if along > forward else forward
     outlines[group, BACKWARD, k] = -along if -along > backward else backward

@@ -26,6 +26,14 @@ def turn_ground(ground: Ground, turns: int) -> Ground:
     return Ground((x, y, z), ground.height, ground.source)
 
 
+def upright_frame(frame: Frame, ground: Ground) -> Frame:
+    """The frame turned so that up is nearest to its top. It carries the ground under it."""
+    turns = turns_to_upright(ground.up)
+    upright = turn_frame(frame, turns)
+    upright.ground = turn_ground(ground, turns)
+    return upright
+
+
 def turn_frame(frame: Frame, turns: int) -> Frame:
     """The images turned anticlockwise, as by `np.rot90`. Any exact ground is left out."""
     camera, (height, width) = frame.camera, frame.depth.shape

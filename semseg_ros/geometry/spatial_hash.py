@@ -5,7 +5,7 @@ The table holds indices into an array of the keys, -1 where free. It uses linear
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Int32Array, Int64Array, Scalar
+from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array, Int64Array, Scalar
 from semseg_ros.common.jit import inline, kernel
 
 # Multiplicative hashing: the high bits of the product are well mixed.
@@ -30,22 +30,30 @@ def find_slot(table: Int32Array, keys: Int64Array, key: int) -> int:
     return slot
 
 
-def number_cells(points: Float32Array, size: float) -> tuple[Int32Array, int]:
+def number_cells(
+    points: Float32Array, size: float, wanted: BoolArray | None = None
+) -> tuple[Int32Array, int]:
     """Number the occupied cubes of a grid in order of appearance.
 
-    Returns the cube of each of the Nx3 `points`, and how many cubes there are.
+    Returns the cube of each of the Nx3 `points`, and how many cubes there are. Points that are
+    not `wanted` get -1.
     """
-    return _number_cells(points, np.float32(1 / size), empty_table(len(points)))
+    if wanted is None:
+        wanted = np.ones(len(points), np.bool_)
+    return _number_cells(points, wanted, np.float32(1 / size), empty_table(len(points)))
 
 
 @kernel
 def _number_cells(
-    points: Float32Array, cells_per_meter: Scalar, table: Int32Array
+    points: Float32Array, wanted: BoolArray, cells_per_meter: Scalar, table: Int32Array
 ) -> tuple[Int32Array, int]:
     cells = np.empty(len(points), np.int32)
     keys = np.empty(len(points), np.int64)
     count = 0
     for i in range(len(points)):
+        if not wanted[i]:
+            cells[i] = -1
+            continue
         key = 0
         for axis in range(3):
             key = (key << _BITS_PER_AXIS) + int(np.floor(points[i, axis] * cells_per_meter))

@@ -18,11 +18,11 @@ from semseg_ros.common.array_types import (
     Float32Array,
     Int32Array,
     Int64Array,
+    Scalar,
     UInt8Array,
     UInt32Array,
 )
-from semseg_ros.common.jit import kernel
-from semseg_ros.common.workers import SERIAL, Workers
+from semseg_ros.common.jit import inline, kernel
 from semseg_ros.frame import Camera, Frame
 from semseg_ros.geometry.depth_filter import CELL, RADIUS, bilateral_filter, pool_cells, tolerance
 from semseg_ros.geometry.depth_waves import flatten_waves, smooth_gradient, wave_amplitude
@@ -85,18 +85,15 @@ class _Surface(NamedTuple):
     down: UInt8Array
 
 
-def build_voxel_graph(frame: Frame, workers: Workers = SERIAL) -> VoxelGraph:
+def build_voxel_graph(frame: Frame) -> VoxelGraph:
     """Filter the frame's depth and gather its pixels into linked voxels with normals."""
     height, width = frame.depth.shape
     rows = _cell_count(height, frame.camera.fy)
     columns = _cell_count(width, frame.camera.fx)
     camera = _grid_camera(frame.camera, columns / width, rows / height)
     size = (columns * CELL, rows * CELL)
-    surface, colors = workers.both(
-        lambda: _surface(_resized(frame.depth, size, cv2.INTER_NEAREST_EXACT), camera),
-        lambda: _lab_and_gray(_resized(frame.rgb, size, cv2.INTER_LINEAR)),
-    )
-    lab, gray = colors
+    surface = _surface(_resized(frame.depth, size, cv2.INTER_NEAREST_EXACT), camera)
+    lab, gray = _lab_and_gray(_resized(frame.rgb, size, cv2.INTER_LINEAR))
     shape = (rows + 2 * RADIUS, columns + 2 * RADIUS)
     return VoxelGraph(shape=shape, camera=camera, lab=lab, gray=gray, **surface._asdict())
 
@@ -186,23 +183,51 @@ def _spread(
     columns: UInt32Array,
     over_holes: bool,
 ) -> Int32Array:
-    pixels = np.empty(depth.shape, np.int32)
-    for v in range(depth.shape[0]):
+    height, width = depth.shape
+    pixels = np.empty((height, width), np.int32)
+    # One row of cells, stretched to the pixels' width, so that the loop over those vectorises.
+    row_values = np.empty(width, np.int32)
+    row_inverse_depth = np.empty(width, np.float32)
+    misfits = np.zeros((width + 7) // 8 * 8, np.bool_)
+    eight_misfits = misfits.view(np.uint64)
+    for v in range(height):
         row = rows[v]
-        for u in range(depth.shape[1]):
-            column = columns[u]
-            z = depth[v, u]
-            value = values[row, column]
-            misfit = abs(inverse_depth[row, column] * z - np.float32(1))
-            if z == 0:
-                value = value if over_holes else -1
-            elif misfit > MAX_PIXEL_MISFIT:
-                # A depth edge parts the pixel from its cell's voxel. Take the best fit nearby.
-                for near_row in range(row - 1, row + 2):
-                    for near_column in range(column - 1, column + 2):
-                        near_misfit = abs(inverse_depth[near_row, near_column] * z - np.float32(1))
-                        if near_misfit < misfit and values[near_row, near_column] >= 0:
-                            misfit = near_misfit
-                            value = values[near_row, near_column]
-            pixels[v, u] = value
+        if v == 0 or row != rows[v - 1]:
+            for u in range(width):
+                row_values[u] = values[row, columns[u]]
+                row_inverse_depth[u] = inverse_depth[row, columns[u]]
+        for u in range(width):
+            z, value = depth[v, u], row_values[u]
+            pixels[v, u] = value if (z > 0) | over_holes else -1
+            misfits[u] = (z > 0) & (_misfit(row_inverse_depth[u], z) > MAX_PIXEL_MISFIT)
+
+        # A depth edge parts a few pixels from their cell's voxel.
+        for group in range(eight_misfits.size):
+            if eight_misfits[group]:
+                for u in range(8 * group, 8 * group + 8):
+                    if misfits[u]:
+                        pixels[v, u] = _best_fit(
+                            values, inverse_depth, row, columns[u], depth[v, u]
+                        )
     return pixels
+
+
+@inline
+def _misfit(inverse_depth: Scalar, z: Scalar) -> Scalar:
+    return abs(inverse_depth * z - np.float32(1))
+
+
+@inline
+def _best_fit(
+    values: Int32Array, inverse_depth: Float32Array, row: Scalar, column: Scalar, z: Scalar
+) -> Scalar:
+    """The value of the voxel in or around a cell that is closest to the depth `z`."""
+    best, least = values[row, column], _misfit(inverse_depth[row, column], z)
+    for dv in range(3):
+        for du in range(3):
+            near = np.uint32(row + dv - 1), np.uint32(column + du - 1)
+            value, misfit = values[near], _misfit(inverse_depth[near], z)
+            is_better = (misfit < least) & (value >= 0)
+            best = value if is_better else best
+            least = misfit if is_better else least
+    return best

@@ -59,7 +59,9 @@ def label_components(
         run = run_count - 1
         runs[i] = run
         sizes[run] += 1
-        if joins_above[i]:
+        # Where the cell before joined the same two runs, they are united already.
+        is_repeat = joins_left[i] & joins_above[i - 1] & joins_left[i - width]
+        if joins_above[i] and not is_repeat:
             one, other = find_root(parents, runs[i]), find_root(parents, runs[i - width])
             parents[max(one, other)] = min(one, other)
 

@@ -51,11 +51,11 @@ def merge_segments(
         convex=float(settings.convex),
     )
     distances = _edge_distances(means, edges, weights)
-    close_count = np.count_nonzero(distances <= settings.threshold)
-    closest_first = np.argsort(distances, kind="stable")[:close_count]
+    close = np.flatnonzero(distances <= settings.threshold)
+    closest_first = close[np.argsort(distances[close], kind="stable")]
     limit = settings.threshold if settings.regional else np.inf
     roots = np.arange(len(means), dtype=np.int32)
-    _merge(means.copy(), edges[closest_first], weights, limit, roots)
+    _merge(means.copy(), edges.take(closest_first, axis=0), weights, limit, roots)
     return number_sets(roots, np.ones(len(roots), np.bool_))
 
 

@@ -6,9 +6,10 @@ Supervoxels are seeded on a grid in 3D and grow along the links of the voxel gra
 import numpy as np
 from pydantic import Field
 
-from semseg_ros.common.array_types import Float32Array, Int32Array, UInt8Array
+from semseg_ros.common.array_types import Float32Array, Int32Array, Scalar, UInt8Array
 from semseg_ros.common.jit import inline, kernel
 from semseg_ros.common.settings import Settings
+from semseg_ros.frame import MAX_DEPTH
 from semseg_ros.geometry.spatial_hash import number_cells
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.regions import (
@@ -62,17 +63,14 @@ def supervoxels(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Int32
 
 def _seed_cells(voxels: VoxelGraph, settings: SupervoxelSettings) -> tuple[Int32Array, int]:
     """Group the voxels by their cell in the seed grid."""
-    occupied = voxels.occupied()
-    positions = voxels.points.take(occupied, 0)
+    inverse_depth, positions = voxels.inverse_depth, voxels.points
+    is_voxel = inverse_depth > 0
     if settings.projective:
-        inverse_depth = voxels.inverse_depth.take(occupied)
-        positions[:, 0] *= inverse_depth
-        positions[:, 1] *= inverse_depth
-        positions[:, 2] = _LOG_DEPTH_SCALE * np.log(inverse_depth)
-    cells, count = number_cells(positions, settings.seed_size)
-    groups = np.full(voxels.inverse_depth.size, -1, np.int32)
-    groups[occupied] = cells
-    return groups, count
+        positions = np.empty_like(positions)
+        positions[:, 0] = voxels.points[:, 0] * inverse_depth
+        positions[:, 1] = voxels.points[:, 1] * inverse_depth
+        positions[:, 2] = _LOG_DEPTH_SCALE * np.log(np.maximum(inverse_depth, 1 / MAX_DEPTH))
+    return number_cells(positions, settings.seed_size, is_voxel)
 
 
 def _centers(means: Float32Array, settings: SupervoxelSettings) -> Float32Array:
@@ -99,11 +97,11 @@ def _normalize_normals(centers: Float32Array) -> None:
 @inline
 def _cost(
     centers: Float32Array,
-    s: int,
+    s: Scalar,
     points: Float32Array,
     normals: Float32Array,
     lab: Float32Array,
-    i: int,
+    i: Scalar,
 ) -> float:
     """How much voxel i differs from centre s, in position, normal and colour."""
     distance_squared = cosine = color_squared = np.float32(0)
@@ -136,8 +134,8 @@ def _choose_seeds(
     seeds = np.full(len(means), -1, np.int32)
     lowest_cost = np.full(len(means), np.inf, np.float32)
     for i in range(groups.size - width):
-        s = groups[i]
-        if s >= 0 and right[i] and down[i] and means[s, COUNT] >= MIN_SEED_VOXELS:
+        s = np.uint32(groups[i])
+        if groups[i] >= 0 and right[i] and down[i] and means[s, COUNT] >= MIN_SEED_VOXELS:
             cost = _cost(centers, s, points, normals, lab, i)
             if cost < lowest_cost[s]:
                 lowest_cost[s] = cost
@@ -146,7 +144,9 @@ def _choose_seeds(
 
 
 @inline
-def _push(entries: Int32Array, tops: Int32Array, entry: int, voxel: int, bucket: int) -> None:
+def _push(
+    entries: Int32Array, tops: Int32Array, entry: Scalar, voxel: Scalar, bucket: Scalar
+) -> None:
     entries[entry, _VOXEL] = voxel
     entries[entry, _BELOW] = tops[bucket]
     tops[bucket] = entry
@@ -168,6 +168,7 @@ def _grow(
     best_bucket = np.full(len(points), _BUCKETS, np.int32)
     tops = np.full(_BUCKETS, -1, np.int32)
     entries = np.empty((_ENTRIES_PER_VOXEL * len(points), 2), np.int32)
+    claimable = np.empty(4, np.uint32)
     entry_count = 0
     for s in range(len(seeds)):
         if seeds[s] >= 0:
@@ -178,29 +179,38 @@ def _grow(
 
     current = 0
     while current < _BUCKETS:
-        top = tops[current]
+        top = tops[np.uint32(current)]
         if top < 0:
             current += 1
             continue
-        i = entries[top, _VOXEL]
-        tops[current] = entries[top, _BELOW]
+        i = np.uint32(entries[np.uint32(top), _VOXEL])
+        tops[np.uint32(current)] = entries[np.uint32(top), _BELOW]
         if best_bucket[i] < 0:  # It was settled from a cheaper entry.
             continue
         best_bucket[i] = _SETTLED
         s = groups[i]
+
+        # Branches would be mispredicted. So list the neighbours that the group may claim, writing
+        # each one and counting only those.
+        left, above = np.uint32(i - 1), np.uint32(i - width)
+        count = 0
         for j, linked in (
-            (i + 1, right[i]),
-            (i - 1, right[i - 1]),
-            (i + width, down[i]),
-            (i - width, down[i - width]),
+            (np.uint32(i + 1), right[i]),
+            (left, right[left]),
+            (np.uint32(i + width), down[i]),
+            (above, down[above]),
         ):
-            if linked and best_bucket[j] >= 0 and groups[j] != s:
-                cost = _cost(centers, s, points, normals, lab, j)
-                bucket = int(cost * np.float32(_BUCKETS_PER_COST))
-                bucket = min(max(bucket, current), _BUCKETS - 1)
-                if bucket < best_bucket[j]:
-                    groups[j] = s
-                    best_bucket[j] = bucket
-                    _push(entries, tops, entry_count, j, bucket)
-                    entry_count += 1
+            claimable[np.uint32(count)] = j
+            count += linked & (best_bucket[j] >= 0) & (groups[j] != s)
+
+        for k in range(count):
+            j = claimable[k]
+            cost = _cost(centers, np.uint32(s), points, normals, lab, j)
+            bucket = int(cost * np.float32(_BUCKETS_PER_COST))
+            bucket = min(max(bucket, current), _BUCKETS - 1)
+            if bucket < best_bucket[j]:
+                groups[j] = s
+                best_bucket[j] = bucket
+                _push(entries, tops, np.uint32(entry_count), j, np.uint32(bucket))
+                entry_count += 1
     return groups
