@@ -38,6 +38,7 @@ class Widths:
 
 class DenseCrfSettings(Settings):
     iterations: int = Field(default=3, ge=1, le=20)  # Of mean field.
+    block: int = Field(default=1, ge=1, le=8)  # A segment's voxels in such a square share a node.
     smoothness_range: float = Field(default=Widths.smoothness_range, ge=0.01)
     normal: float = Field(default=Widths.normal, ge=0.01)
     appearance_range: float = Field(default=Widths.appearance_range, ge=0.01)

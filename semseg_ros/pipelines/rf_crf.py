@@ -20,6 +20,7 @@ from semseg_ros.pipelines.classifier_input import ClassifierInput
 from semseg_ros.pipelines.model_files import with_prefix, without_prefix
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.pipelines.training_set import TrainingSet
+from semseg_ros.segments.regions import pool_blocks
 
 _MAX_COORDINATE = 100  # m. Only a wild lens gives more, which would not fit the lattice.
 
@@ -49,12 +50,10 @@ class RfCrf:
         if not (settings and self.parameters):
             return by_segment
 
-        nodes = np.flatnonzero(by_segment.rows >= 0)
+        rows, nodes = pool_blocks(by_segment.rows, voxels.width, settings.block)
         lattices = _lattices(voxels, nodes, settings, workers)
         unaries = _unaries(by_segment, nodes)
         marginals = infer(lattices, unaries, self.parameters, settings.iterations, workers)
-        rows = np.full_like(by_segment.rows, -1)
-        rows[nodes] = np.arange(len(nodes))
         return Prediction(rows, marginals)
 
     def arrays(self) -> dict[str, Array]:

@@ -5,8 +5,8 @@ A segmentation is an int32 array over the grid: each voxel's segment, or -1.
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Int32Array, UInt8Array
-from semseg_ros.common.jit import kernel
+from semseg_ros.common.array_types import Float32Array, Int32Array, Int64Array, UInt8Array
+from semseg_ros.common.jit import inline, kernel
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.segments.connected_components import label_components
 
@@ -55,27 +55,65 @@ def touching_pairs(
     segments: Int32Array, count: int, right: UInt8Array, down: UInt8Array, width: int
 ) -> Int32Array:
     """Ex3: two segments with adjacent voxels, the lower first, and the number of their links."""
-    edges = np.empty((2 * segments.size, 3), np.int32)
+    crossings = _crossings(segments, right, down, width)
+    edges = np.empty((len(crossings), 3), np.int32)
     # The edges of each first segment form a linked list.
     heads = np.full(count, -1, np.int32)
     next_edge = np.empty(len(edges), np.int32)
     edge_count = 0
-    for i in range(segments.size - width):
-        for j, linked in ((i + 1, right[i]), (i + width, down[i])):
-            first, second = min(segments[i], segments[j]), max(segments[i], segments[j])
-            if first != second and first >= 0 and linked:
-                edge = heads[first]
-                while edge >= 0 and edges[edge, SECOND] != second:
-                    edge = next_edge[edge]
-                if edge < 0:
-                    edge = edge_count
-                    edge_count += 1
-                    edges[edge, FIRST], edges[edge, SECOND] = first, second
-                    edges[edge, LINKS] = 0
-                    next_edge[edge] = heads[first]
-                    heads[first] = edge
-                edges[edge, LINKS] += 1
-    return edges[:edge_count].copy()
+    for link in range(len(crossings)):
+        first, second = np.uint32(crossings[link, FIRST]), crossings[link, SECOND]
+        edge = heads[first]
+        while edge >= 0 and edges[edge, SECOND] != second:
+            edge = next_edge[edge]
+        if edge < 0:
+            edge = edge_count
+            edge_count += 1
+            edges[edge, FIRST], edges[edge, SECOND] = first, second
+            edges[edge, LINKS] = 0
+            next_edge[edge] = heads[first]
+            heads[first] = edge
+        edges[edge, LINKS] += 1
+    return edges[:edge_count]
+
+
+@inline
+def _crossings(segments: Int32Array, right: UInt8Array, down: UInt8Array, width: int) -> Int32Array:
+    """The two segments of each link that crosses a border, the lower first."""
+    crossings = np.empty((2 * segments.size, 2), np.int32)
+    beside, below = segments[1:], segments[width:]
+    count = 0
+    for i in range(below.size):
+        for neighbor, linked in ((beside[i], right[i]), (below[i], down[i])):
+            first, second = min(segments[i], neighbor), max(segments[i], neighbor)
+            crossings[np.uint32(count), FIRST], crossings[np.uint32(count), SECOND] = first, second
+            count += (first != second) & (first >= 0) & linked  # Else the next one overwrites it.
+    return crossings[:count]
+
+
+@kernel
+def pool_blocks(segments: Int32Array, width: int, side: int) -> tuple[Int32Array, Int64Array]:
+    """Cut the segments along a grid of squares, `side` cells wide.
+
+    Returns each voxel's piece, or -1, and the first voxel of each piece.
+    """
+    pieces = np.full(segments.size, -1, np.int32)
+    first_voxels = np.empty(segments.size, np.int64)
+    height, count = segments.size // width, 0
+    for top in range(0, height, side):
+        for left in range(0, width, side):
+            first_piece = count
+            for v in range(top, min(top + side, height)):
+                for i in range(v * width + left, v * width + min(left + side, width)):
+                    if segments[i] >= 0:
+                        piece = first_piece
+                        while piece < count and segments[first_voxels[piece]] != segments[i]:
+                            piece += 1
+                        if piece == count:
+                            first_voxels[piece] = i
+                            count += 1
+                        pieces[i] = piece
+    return pieces, first_voxels[:count]
 
 
 @kernel

@@ -10,7 +10,7 @@ from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.render.room import Room
 from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
 from semseg_ros.segments.merging import MergeSettings, merge_segments
-from semseg_ros.segments.regions import LAB, NORMAL, POINT, adopt_outliers
+from semseg_ros.segments.regions import LAB, NORMAL, POINT, adopt_outliers, pool_blocks
 
 METHODS = {
     "metric": {},
@@ -110,3 +110,18 @@ def test_shattered_depth_gives_a_bounded_number_of_segments():
     voxels = build_voxel_graph(plain(0.5 + (rows + columns) % 2))
     segments = build_segments(voxels, SegmentSettings())
     assert segments.count == segments.of_voxel.max() + 1 == 2000
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("side", [1, 2, 3, 8])
+def test_a_piece_is_all_of_one_segment_in_one_square(side):
+    segments = np.random.default_rng(side).integers(-1, 3, (7, 11), dtype=np.int32).ravel()
+    pieces, first_voxels = pool_blocks(segments, 11, side)
+    rows, columns = np.divmod(np.arange(segments.size), 11)
+    keys = list(zip(rows // side, columns // side, segments, strict=True))
+    for voxel, piece in enumerate(pieces):
+        if segments[voxel] < 0:
+            assert piece == -1
+        else:
+            assert first_voxels[piece] == keys.index(keys[voxel])
+    assert len(first_voxels) == pieces.max() + 1 == len({key for key in keys if key[2] >= 0})
