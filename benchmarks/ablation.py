@@ -46,7 +46,7 @@ def shorter_pipelines(model):
     if model.mlp:
         stages["the MLP"] = Unsmoothed()
     if model.mlp and not isinstance(model.classifier, MlpOnly):
-        stages["the MLP and the vote"] = MlpOnly()
+        stages["the MLP and the vote"] = MlpOnly(model.card.recipe)
     if isinstance(model.classifier, RfCrf):
         stages["the forest, without the CRF"] = replace(model.classifier, parameters=None)
     return stages

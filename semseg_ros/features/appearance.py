@@ -120,14 +120,6 @@ class Patches:
         return np.maximum(1 - distances, 0)
 
 
-def region_means(appearance: Float32Array, segments: Segments) -> Float32Array:
-    """From each segment's appearance (SxA) to each region's (RxA), weighted by size."""
-    sizes = segments.sizes[:, None]
-    means = segments.region_sums(appearance * sizes)
-    means /= segments.region_sums(sizes)
-    return means.astype(np.float32)
-
-
 def _measured_span(measured: BoolArray) -> tuple[float, float]:
     """From the first true entry to the last, as shares of the length."""
     margin_before = int(measured.argmax()) / len(measured)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from semseg_ros.common.array_types import Array, Float32Array
-from semseg_ros.features.appearance import Patches, region_means
+from semseg_ros.features.appearance import Patches
 from semseg_ros.features.backbone import Backbone
 from semseg_ros.frame import Frame
 from semseg_ros.geometry.voxel_graph import VoxelGraph
@@ -39,7 +39,7 @@ class AppearanceStage:
         of_segments = patches.pool(voxels, segments)
         of_patches = patches.features.reshape(-1, self.axes.shape[1])
         return Appearance(
-            of_regions=region_means(of_segments, segments),
+            of_regions=segments.region_means(of_segments),
             cell_probabilities=patches.interpolate(self.patch_mlp.predict(of_patches), voxels),
             patches=full,
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from semseg_ros.common.array_types import Float32Array
-from semseg_ros.features.context import class_context, context_names
+from semseg_ros.features.context import class_context, context_names, neighbor_vote
 from semseg_ros.features.extraction import SegmentFeatures
 from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.segments.hierarchy import Segments
@@ -22,6 +22,15 @@ class ClassifierInput:
     @property
     def segments(self) -> Segments:
         return self.features.segments
+
+    def voted(self, recipe: Recipe) -> Float32Array:
+        """The MLP's probabilities, smoothed among neighbours and within the last parent."""
+        segments, weight = self.segments, recipe.parent_vote
+        probabilities = neighbor_vote(segments, self.mlp_probabilities)
+        if not weight:
+            return probabilities
+        of_parents = segments.region_means(self.mlp_probabilities)[segments.levels[:, -1]]
+        return probabilities + np.float32(weight) * (of_parents - probabilities)
 
     def table(self, recipe: Recipe) -> Float32Array:
         """A row for each segment, with the columns that `column_names` lists."""

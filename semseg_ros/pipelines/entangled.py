@@ -9,7 +9,6 @@ import numpy as np
 
 from semseg_ros.common.array_types import Array
 from semseg_ros.common.workers import Workers
-from semseg_ros.features.context import neighbor_vote
 from semseg_ros.forest.forest import Forest, Pruning
 from semseg_ros.geometry.voxel_graph import VoxelGraph
 from semseg_ros.pipelines.classifier import Prediction
@@ -35,8 +34,7 @@ class Entangled:
         probabilities = self.forest.predict(unary, pairs, pruning, workers)
         if self.recipe.blend:
             # The root halves the forest's weight, since it mostly repeats the MLP.
-            smoothed = neighbor_vote(inputs.segments, inputs.mlp_probabilities)
-            probabilities = np.sqrt(probabilities) * smoothed
+            probabilities = np.sqrt(probabilities) * inputs.voted(self.recipe)
             probabilities /= probabilities.sum(axis=1, keepdims=True)
         return Prediction(inputs.segments.of_voxel, probabilities)
 

@@ -30,10 +30,11 @@ class SegmentMlp:
         # Segments share their parents, so each region goes through the first layer only once.
         products = np.zeros((segments.count, weights.shape[1]), np.float32)
         for table, rows in blocks:
-            block_weights, weights = np.split(weights, [table.shape[1]])
+            block_weights, weights = weights[: table.shape[1]], weights[table.shape[1] :]
             first, last = rows.min(), rows.max()
             of_regions = table[first : last + 1] @ block_weights
-            products += of_regions.take(rows - first, axis=0)
+            is_shared = len(of_regions) < segments.count
+            products += of_regions.take(rows - first, axis=0) if is_shared else of_regions
         return self.network.forward(products)[-1]
 
     def arrays(self) -> dict[str, Array]:

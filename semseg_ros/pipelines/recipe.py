@@ -58,6 +58,7 @@ class Recipe(Settings):
     appearance_components: int = Field(default=192, ge=1)
     surroundings: bool = False  # Give the MLP the features around, above and below each segment.
     head: MlpSettings | None = None
+    parent_vote: float = Field(default=0, ge=0, le=1)  # The last parent's share of the MLP's vote.
     second_look: SecondLookSettings | None = None
     context: bool = False  # Give the forest the MLP's probabilities around each segment.
     blend: bool = False  # Combine a 3DEF's probabilities with the MLP's, if there is a 3DEF.

@@ -23,9 +23,7 @@ MIN_PROBABILITY = 1e-6  # Keeps logarithms finite.
 
 
 class SecondLookSettings(Settings):
-    classes: tuple[str, ...] = Field(
-        min_length=1
-    )  # Those that the label set lacks are passed over.
+    classes: tuple[str, ...] = Field(min_length=1)  # Those not in the label set are passed over.
     crops: int = Field(default=10, ge=1, le=64)  # A frame, at most.
     patches: int = Field(default=64, ge=16, le=1024)  # Of a crop.
     min_probability: float = Field(default=0.03, gt=0, lt=1)  # For a thing to get a crop.

@@ -36,9 +36,7 @@ class Segments:
     # share one numbering, so a feature is computed for all regions at once.
     levels: Int32Array
     region_count: int
-    supervoxel_means: (
-        Float32Array  # Px10: the supervoxels before merging, which outline their segment.
-    )
+    supervoxel_means: Float32Array  # Px10, from before merging. They outline their segment.
     supervoxel_segments: Int32Array  # P
 
     @property
@@ -60,6 +58,13 @@ class Segments:
         return _region_sums(
             np.ascontiguousarray(values, np.float64), self.levels, self.region_count
         )
+
+    def region_means(self, values: FloatArray) -> Float32Array:
+        """From SxK values of the segments to their RxK means over each region's voxels."""
+        sizes = self.sizes[:, None]
+        means = self.region_sums(values * sizes)
+        means /= self.region_sums(sizes)
+        return means.astype(np.float32)
 
     def region_maxima(self, values: Float32Array) -> Float32Array:
         """From SxK values of the segments to their RxK maxima over each region."""

@@ -19,7 +19,6 @@ from semseg_ros.common.array_types import (
 )
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.workers import Workers
-from semseg_ros.features.appearance import region_means
 from semseg_ros.features.extraction import SegmentFeatures
 from semseg_ros.forest.growing import class_weights
 from semseg_ros.mlp.network import Mlp
@@ -61,7 +60,7 @@ def project_appearance(examples: list[MlpExample], axes: Float32Array, workers: 
 
     def project(index: int) -> None:
         example = examples[index]
-        components = region_means(example.appearance @ axes, example.features.segments)
+        components = example.features.segments.region_means(example.appearance @ axes)
         examples[index] = replace(example, appearance=components.astype(np.float16))
 
     workers.map(project, range(len(examples)))

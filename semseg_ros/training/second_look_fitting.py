@@ -10,7 +10,6 @@ from scipy.special import log_softmax
 from semseg_ros.common.array_types import Float32Array, Float64Array
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.workers import Workers
-from semseg_ros.features.context import neighbor_vote
 from semseg_ros.features.whitening import Whitening
 from semseg_ros.pipelines.pixel_labels import temperature_scale
 from semseg_ros.pipelines.second_look import (
@@ -53,8 +52,7 @@ def train_second_look(
     def of_frame(example: Example) -> LabelledCrops:
         voxels, inputs, _ = example.with_voxels()
         segments = inputs.segments
-        voted = neighbor_vote(segments, inputs.mlp_probabilities)
-        probabilities = temperature_scale(voted, inverse_temperature)
+        probabilities = temperature_scale(inputs.voted(source.recipe), inverse_temperature)
         rgb = source.dataset.read(names[example.truth.frame]).frame.rgb
         photo = SegmentedPhoto(rgb, voxels, segments)
         crops = Crops.of(backbone, settings, source.label_set.classes, photo, probabilities)

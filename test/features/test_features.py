@@ -12,6 +12,8 @@ from semseg_ros.features.offset import box_means
 from semseg_ros.features.region_statistics import RegionStatistics
 from semseg_ros.features.surroundings import surrounding_features
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
+from semseg_ros.pipelines.classifier_input import ClassifierInput
+from semseg_ros.pipelines.recipe import Recipe
 from semseg_ros.render import room as rendering
 from semseg_ros.segments.hierarchy import SegmentSettings, build_segments
 
@@ -204,6 +206,20 @@ def test_feature_counts(groups, count):
     features = rendered_features(groups)
     assert features.values.shape[1] == len(features.names) == count
     assert np.isfinite(features.values).all()
+
+
+def test_the_parent_vote_draws_each_segment_towards_its_last_parent():
+    features = rendered_features(parents=[{"threshold": 0.1}])
+    segments, parents = features.segments, features.segments.levels[:, -1]
+    probabilities = np.random.default_rng(0).dirichlet([1, 1, 1], segments.count).astype(np.float32)
+    inputs = ClassifierInput(features, probabilities)
+    none, half, whole = (inputs.voted(Recipe(parent_vote=share)) for share in (0, 0.5, 1))
+    assert none == pytest.approx(neighbor_vote(segments, probabilities))
+    members = parents == np.bincount(parents).argmax()
+    assert members.sum() > 5
+    mean = np.average(probabilities[members], axis=0, weights=segments.sizes[members])
+    assert np.abs(whole[members] - mean).max() < 1e-5
+    assert half == pytest.approx((none + whole) / 2, abs=1e-6)
 
 
 def test_surroundings_are_the_means_around_above_and_below():

@@ -3,7 +3,7 @@ import pytest
 from support.scenes import rendered_features
 
 from semseg_ros.common.workers import SERIAL
-from semseg_ros.features.appearance import Patches, region_means
+from semseg_ros.features.appearance import Patches
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.render.room import Room
 from semseg_ros.training.mlp_folds import MlpExample, principal_axes, project_appearance
@@ -42,4 +42,4 @@ def test_training_and_inference_give_a_region_the_same_appearance(voxels, featur
     axes, in_training = reduced(voxels, features, patches, 3)
     pooled = patches.along(axes).pool(voxels, segments)
     assert in_training.shape == (segments.region_count, 3)
-    assert in_training == pytest.approx(region_means(pooled, segments), abs=0.01)
+    assert in_training == pytest.approx(segments.region_means(pooled), abs=0.01)
