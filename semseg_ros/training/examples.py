@@ -1,5 +1,6 @@
 """Turning a dataset's frames into training examples, through a cache on disk."""
 
+import mmap
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float16Array, Float32Array, UInt8Array, UInt16Array
+from semseg_ros.common.array_types import Array, Float16Array, Float32Array, UInt8Array, UInt16Array
 from semseg_ros.common.progress import Progress
 from semseg_ros.common.workers import Workers
 from semseg_ros.datasets.augment import vary, vary_sensors
@@ -185,7 +186,19 @@ def _no_voxels() -> LabelledVoxels:
 def _slimmed(features: SegmentFeatures, *, keep_pairs: bool) -> SegmentFeatures:
     """Without the large arrays that training does not read."""
     segments = replace(features.segments, of_voxel=np.empty(0, np.int32))
-    return replace(features, segments=segments, pairs=features.pairs if keep_pairs else None)
+    pairs = features.pairs if keep_pairs else None
+    return replace(features, segments=segments, values=_releasable(features.values), pairs=pairs)
+
+
+def _releasable(array: Array) -> Array:
+    """A copy in pages of its own, which go back to the system as soon as it is freed.
+
+    malloc would keep them, and so joining all examples into one table would double the memory.
+    """
+    pages = mmap.mmap(-1, max(array.nbytes, 1), flags=mmap.MAP_PRIVATE)
+    copy = np.frombuffer(pages, array.dtype, array.size).reshape(array.shape)
+    copy[:] = array
+    return copy
 
 
 def _median_height(dataset: Dataset) -> float:
