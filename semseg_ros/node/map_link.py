@@ -1,8 +1,5 @@
 """The node's end of the connection to the map's process. Handing over a frame never waits."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -13,6 +10,7 @@ from threading import Lock, Thread
 from typing import Any, NamedTuple
 
 from semseg_ros.common.array_types import UInt8Array
+from semseg_ros.common.processes import run_module
 from semseg_ros.errors import SemsegError, StreamError
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
@@ -57,10 +55,10 @@ class MapLink:
         self._say = say
         self._connection, far_end = Pipe()
         with far_end:
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "semseg_ros.node.map_process", str(far_end.fileno())],
+            self._process = run_module(
+                "semseg_ros.node.map_process",
+                str(far_end.fileno()),
                 pass_fds=[far_end.fileno()],
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,  # So that it saves even if the node's group is killed.
             )
         self._outbox: SimpleQueue[object] = SimpleQueue()

@@ -32,3 +32,9 @@ def test_no_hazard_makes_a_warm_stream_stop_to_compile():
     folder = Path(__file__).parents[1]
     output = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=folder, text=True)
     assert output.strip() == "[]"
+
+
+def test_the_helper_of_a_first_start_ends_well():
+    command = [sys.executable, "-m", "semseg_ros.streams.warm_up"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
