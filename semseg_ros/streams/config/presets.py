@@ -49,6 +49,9 @@ def matching_preset(names: Mapping[str, str]) -> str:
     images = {name: "/" + split_transport(names[name])[0].lstrip("/") for name in topics.INFO_OF}
     for camera, preset in read_presets().items():
         namespace = images[topics.RGB].removesuffix(preset.topics[topics.RGB])
+        # /camera/camera is a RealSense's own name, and not another camera in the namespace /camera.
+        if preset.topics[topics.RGB].startswith(f"/{_leaf(namespace)}/"):
+            continue
         if all(images[name] == namespace + preset.topics[name] for name in images):
             return camera
     return ""

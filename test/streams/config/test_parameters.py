@@ -9,7 +9,7 @@ from semseg_ros.common.resources import config_folder
 from semseg_ros.pipelines.model_files import shipped_models
 from semseg_ros.streams.config.parameters import StreamSettings, expand_dotted_names
 from semseg_ros.streams.config.precedence import resolve_settings
-from semseg_ros.streams.config.presets import read_parameters, read_preset
+from semseg_ros.streams.config.presets import matching_preset, read_parameters, read_preset
 
 
 @pytest.mark.parametrize(
@@ -110,3 +110,17 @@ def test_what_is_given_replaces_the_preset():
 def test_the_manual_lists_every_parameter():
     words = set(re.findall(r"`(\w+)", (REPOSITORY / "docs/node.md").read_text()))
     assert set(StreamSettings.model_fields) <= words
+
+
+@pytest.mark.parametrize(
+    ("prefix", "depth", "preset"),
+    [
+        ("/robot1/camera", "aligned_depth_to_color/image_raw", "stretch"),
+        ("/robot1/camera/camera", "depth/image_rect_raw", "realsense"),
+        ("/camera/camera", "aligned_depth_to_color/image_raw", ""),
+        ("/robot1/camera/camera", "aligned_depth_to_color/image_raw", ""),
+    ],
+)
+def test_a_realsense_with_aligned_depth_is_not_taken_for_a_stretch(prefix, depth, preset):
+    names = {"rgb/image_raw": f"{prefix}/color/image_raw", "depth/image_raw": f"{prefix}/{depth}"}
+    assert matching_preset(names) == preset
