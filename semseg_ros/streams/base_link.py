@@ -3,34 +3,29 @@
 REP 105 does not say how far base_link is above the floor. It is mostly on it, or at an axle.
 """
 
-from semseg_ros.common.array_types import Float32Array
-from semseg_ros.errors import SemsegError
+from semseg_ros.errors import FrameError
 from semseg_ros.frame import Ground
 from semseg_ros.geometry.floor_fit import fit_floor
 from semseg_ros.geometry.ground import estimate_ground
 from semseg_ros.segmenter import PreparedFrame
+from semseg_ros.streams.camera_tf import CameraTf
 from semseg_ros.streams.config.parameters import StreamSettings
-from semseg_ros.streams.tf_buffer import TransformBuffer
 
 BASE_LINK = "base_link"
 USUAL_LIFT = 0.25  # m from the floor to base_link: the middle of the range that is searched
 
 
-def above_base_link(
-    settings: StreamSettings,
-    transforms: TransformBuffer,
-    frame_id: str,
-    axes: Float32Array,
-    stamp: int,
-) -> Ground | None:
+def above_base_link(settings: StreamSettings, camera: CameraTf) -> Ground | None:
     """The ground if base_link were on it. None unless `base_frame` is a base_footprint."""
     if not settings.base_frame.endswith("base_footprint"):
         return None
     link = settings.base_frame.removesuffix("base_footprint") + BASE_LINK
+    pose, _ = camera.pose_in(link)
+    if pose is None:
+        return None
     try:
-        pose = transforms.lookup(link, frame_id, stamp)
-        return Ground(pose[2, :3] @ axes, max(pose[2, 3], 0), "rough")
-    except SemsegError:
+        return Ground(pose[2, :3], max(pose[2, 3], 0), "rough")
+    except FrameError:  # No camera is that high.
         return None
 
 

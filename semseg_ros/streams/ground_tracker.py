@@ -9,8 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array
-from semseg_ros.errors import SemsegError
+from semseg_ros.errors import FrameError
 from semseg_ros.frame import Ground
 from semseg_ros.geometry.floor_fit import MAX_HEIGHT_ERROR, MAX_TILT_ERROR, FloorFit, fit_floor
 from semseg_ros.geometry.ground import estimate_ground
@@ -18,9 +17,9 @@ from semseg_ros.geometry.quarter_turns import turns_to_upright
 from semseg_ros.geometry.transforms import pitch_and_roll, up_from_pitch
 from semseg_ros.messages.cdr import SECOND
 from semseg_ros.segmenter import PreparedFrame
+from semseg_ros.streams.camera_tf import CameraTf
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
-from semseg_ros.streams.tf_buffer import TransformBuffer
 
 MEMORY = 0.1  # The weight of a new frame in what is remembered.
 JITTER_HEIGHT, JITTER_ANGLE = 0.01, math.radians(0.3)  # Smaller changes are smoothed,
@@ -35,23 +34,15 @@ NEW_FLOOR_DELAY = SECOND // 5
 DISAGREEING_FRAMES = 5
 
 
-def known_ground(
-    settings: StreamSettings,
-    transforms: TransformBuffer,
-    frame_id: str,
-    axes: Float32Array,
-    stamp: int,
-) -> tuple[Ground | None, str]:
-    """The pose from TF or the parameters, if any, and why TF gave none.
-
-    `axes` (3x3) takes the optical frame to `frame_id`.
-    """
-    reason = "base_frame is empty"
+def known_ground(settings: StreamSettings, camera: CameraTf) -> tuple[Ground | None, str]:
+    """The pose from TF or the parameters, if any, and why TF gave none."""
+    pose, reason = None, "base_frame is empty"
     if settings.base_frame:
+        pose, reason = camera.pose_in(settings.base_frame)
+    if pose is not None:
         try:
-            pose = transforms.lookup(settings.base_frame, frame_id, stamp)
-            return Ground(pose[2, :3] @ axes, pose[2, 3] + settings.base_height, "tf"), ""
-        except SemsegError as error:
+            return Ground(pose[2, :3], pose[2, 3] + settings.base_height, "tf"), ""
+        except FrameError as error:  # It is under the floor, or absurdly high.
             reason = str(error)
     if settings.camera_pitch is None or settings.camera_height is None:
         return None, reason

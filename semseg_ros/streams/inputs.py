@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from semseg_ros.common.files import user_path
 from semseg_ros.errors import SemsegError, StreamError
 from semseg_ros.geometry.rectification import Calibration
+from semseg_ros.geometry.transforms import SAME_AXES
 from semseg_ros.io.calibration import read_calibration
 from semseg_ros.messages.camera_info import calibration_of
 from semseg_ros.messages.cdr import SECOND, Bytes, Message, deserialize, frame_of, stamp_of
+from semseg_ros.streams.camera_tf import CameraTf
 from semseg_ros.streams.config import topics
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
@@ -130,15 +132,11 @@ class Inputs:
 
     def has_transforms(self, pair: MessagePair) -> bool:
         """Whether TF knows all that will be asked of it for a pair."""
-        settings, frame_id = self.settings, self.frame_id(pair)
+        settings = self.settings
+        camera = CameraTf(self.transforms, self.frame_id(pair), SAME_AXES, pair.stamp)
 
         def reaches(target: str) -> bool:
-            try:
-                return (
-                    not target or self.transforms.lookup(target, frame_id, pair.stamp) is not None
-                )
-            except StreamError:
-                return False
+            return not target or camera.pose_in(target)[0] is not None
 
         has_base = reaches(settings.base_frame) or reaches("base_link")
         return has_base and reaches(settings.map_frame) and reaches(frame_of(pair.depth))

@@ -16,6 +16,7 @@ from semseg_ros.messages.detections import label_info
 from semseg_ros.scene.map.map_frame import MapFrame
 from semseg_ros.segmenter import PreparedFrame, Segmenter
 from semseg_ros.streams.base_link import BaseLinkHeight, above_base_link
+from semseg_ros.streams.camera_tf import CameraTf
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.depth_unit_check import DepthUnitCheck
 from semseg_ros.streams.diagnostics import ERROR, Diagnostics
@@ -111,15 +112,15 @@ class StreamProcessor:
             self._diagnostics.problem("frame id", "the images have no frame id: set optical_frame")
         order = self._jump_detector.judge(stamp)
         self._last_stamp = stamp or self._last_stamp
-        lookup = (self.settings, self.inputs.transforms, frame_id, axes, stamp)
-        ground, why_no_tf_ground = known_ground(*lookup)
-        pose, why_no_pose = self._pose_in_map(frame_id, axes, stamp)
+        camera = CameraTf(self.inputs.transforms, frame_id, axes, stamp)
+        ground, why_no_tf_ground = known_ground(self.settings, camera)
+        pose, why_no_pose = self._pose_in_map(camera)
         if order == Stamp.ODD:
             pose, why_no_pose = None, "the frame's stamp lies far behind the last one's"
-        camera_fault = self._check_camera(frame, frame_id, axes, stamp)
+        camera_fault = self._check_camera(frame, camera)
         if camera_fault:
             pose, why_no_pose = None, "the camera is blind or frozen"
-        frame = self._without_body(frame, frame_id, axes, stamp, ground)
+        frame = self._without_body(frame, camera, ground)
         self._diagnostics.time({"decode": time.perf_counter() - start})
         return StampedFrame(
             frame=frame,
@@ -132,7 +133,7 @@ class StreamProcessor:
             camera_fault=camera_fault,
             known_ground=ground,
             why_no_tf_ground=why_no_tf_ground,
-            above_base_link=None if ground else above_base_link(*lookup),
+            above_base_link=None if ground else above_base_link(self.settings, camera),
             pose=pose,
             why_no_pose=why_no_pose,
         )
@@ -218,21 +219,18 @@ class StreamProcessor:
     def _new_ground_tracker(self) -> GroundTracker:
         return GroundTracker(self._diagnostics, lambda frame: is_upright(self.segmenter, frame))
 
-    def _check_camera(self, frame: Frame, frame_id: str, axes: Float32Array, stamp: int) -> str:
-        fixed_frame = self.inputs.transforms.fixed_frame(frame_id)
-        pose, _ = self._pose_in(fixed_frame, frame_id, axes, stamp)
-        fault = self._watchdog.check(frame, pose, stamp)
+    def _check_camera(self, frame: Frame, camera: CameraTf) -> str:
+        pose, _ = camera.pose_in(camera.transforms.fixed_frame(camera.frame_id))
+        fault = self._watchdog.check(frame, pose, camera.stamp)
         if fault:
             self._diagnostics.problem("camera", f"{fault}. The way ahead counts as blocked", ERROR)
         return fault
 
-    def _without_body(
-        self, frame: Frame, frame_id: str, axes: Float32Array, stamp: int, ground: Ground | None
-    ) -> Frame:
+    def _without_body(self, frame: Frame, camera: CameraTf, ground: Ground | None) -> Frame:
         box = self.settings.robot_body
         if not box:
             return frame
-        pose, reason = self._pose_in(self.settings.base_frame, frame_id, axes, stamp)
+        pose, reason = camera.pose_in(self.settings.base_frame)
         if pose is None and ground:  # The box is then measured from the floor under the camera.
             pose = np.eye(4)
             pose[:3, :3], pose[2, 3] = ground.rotation(), ground.height
@@ -244,23 +242,9 @@ class StreamProcessor:
             return frame
         return without_box(frame, box, pose)
 
-    def _pose_in_map(
-        self, frame_id: str, axes: Float32Array, stamp: int
-    ) -> tuple[Float64Array | None, str]:
-        if not self.settings.map_frame:
-            return None, "map_frame is empty"
-        return self._pose_in(self.settings.map_frame, frame_id, axes, stamp)
-
-    def _pose_in(
-        self, target: str, frame_id: str, axes: Float32Array, stamp: int
-    ) -> tuple[Float64Array | None, str]:
-        """The optical frame's pose in `target`, or else why there is none."""
-        try:
-            pose = self.inputs.transforms.lookup(target, frame_id, stamp)
-        except SemsegError as error:
-            return None, str(error)
-        pose[:3, :3] = pose[:3, :3] @ axes
-        return pose, ""
+    def _pose_in_map(self, camera: CameraTf) -> tuple[Float64Array | None, str]:
+        map_frame = self.settings.map_frame
+        return camera.pose_in(map_frame) if map_frame else (None, "map_frame is empty")
 
 
 def _ground_origin(stamped: StampedFrame) -> str:

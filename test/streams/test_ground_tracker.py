@@ -7,6 +7,7 @@ from support.messages import OPTICAL, PERIOD, START, transform
 from semseg_ros import Frame, Ground, Segmenter
 from semseg_ros.render import furniture
 from semseg_ros.render.room import Room, camera_pose
+from semseg_ros.streams.camera_tf import CameraTf
 from semseg_ros.streams.config.parameters import StreamSettings
 from semseg_ros.streams.diagnostics import Diagnostics
 from semseg_ros.streams.ground_tracker import GroundTracker, known_ground
@@ -52,14 +53,14 @@ def test_tf_comes_first_and_follows_a_tilting_head():
     settings = StreamSettings(
         base_frame="base_link", base_height=0.1, camera_height=2, camera_pitch=0
     )
-    ground, _ = known_ground(settings, poses, OPTICAL, np.eye(3), START + 500)
+    ground, _ = known_ground(settings, CameraTf(poses, OPTICAL, np.eye(3), START + 500))
     assert (ground.source, ground.height) == ("tf", pytest.approx(0.5))
     assert np.allclose(ground.up, [0, -np.cos(0.2), -np.sin(0.2)])
 
 
 def test_parameters_come_next_with_the_signs_of_a_urdf():
     settings = StreamSettings(camera_height=0.5, camera_pitch=0.3, camera_roll=0.1)
-    ground, reason = known_ground(settings, TransformBuffer(), OPTICAL, np.eye(3), START)
+    ground, reason = known_ground(settings, CameraTf(TransformBuffer(), OPTICAL, np.eye(3), START))
     assert "does not connect" in reason
     assert (ground.source, ground.height) == ("given", 0.5)
     assert np.allclose(ground.up, camera_pose(pitch=0.3, roll=0.1)[2, :3])
