@@ -5,7 +5,7 @@ from pathlib import Path
 
 from semseg_ros.cli.options import positive_int, tell
 from semseg_ros.cli.stream_options import add_stream_options, stream_settings
-from semseg_ros.errors import FileError, SettingsError, StreamError
+from semseg_ros.errors import SettingsError, StreamError
 from semseg_ros.streams.config.topic_options import chosen_topics
 
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.bag.export import export_frames
     from semseg_ros.bag.reader import open_bag
-    from semseg_ros.common.files import atomic_write
+    from semseg_ros.common.files import atomic_write, check_new_folder
     from semseg_ros.datasets.writer import DatasetWriter
     from semseg_ros.streams.config.ignored import ignored_parameters
     from semseg_ros.streams.diagnostics import Diagnostics
@@ -42,8 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     from semseg_ros.streams.processor import StreamProcessor
 
     folder = arguments.output
-    if folder.is_file() or any(folder.glob("*")):
-        raise FileError(f"{folder} exists already: name a new folder")
+    check_new_folder(folder)
     if not 0 <= arguments.min_change <= 1:
         raise SettingsError(f"--min-change is {arguments.min_change}: give a share from 0 to 1")
     with open_bag(arguments.bag, chosen_topics(arguments)) as reader:

@@ -6,6 +6,7 @@ import argparse
 import math
 from pathlib import Path
 
+from semseg_ros.common.robot_size import ROBOT_HEIGHT, ROBOT_RADIUS
 from semseg_ros.errors import FileError, SettingsError
 
 
@@ -24,8 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help="the robot's x y, or x y z, for --find (default: the origin)",
     )
-    add("--robot-radius", type=float, default=0.3, metavar="M", help="for --find (default: 0.3)")
-    add("--robot-height", type=float, default=2.0, metavar="M", help="for --find (default: 2)")
+    for option, size in (("--robot-radius", ROBOT_RADIUS), ("--robot-height", ROBOT_HEIGHT)):
+        add(option, type=float, default=size, metavar="M", help=f"for --find (default: {size:g})")
 
 
 def run(arguments: argparse.Namespace) -> None:

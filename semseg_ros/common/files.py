@@ -68,6 +68,12 @@ def atomic_write(path: Path) -> Iterator[Path]:
         raise FileError(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def check_new_folder(folder: Path) -> None:
+    """Refuse a folder to write into, unless it is missing or empty."""
+    if folder.is_file() or any(folder.glob("*")):
+        raise FileError(f"{folder} exists already: name a new folder")
+
+
 def check_writable(path: Path) -> None:
     """Fail now, not after long work, if `atomic_write` could not write `path`."""
     try:

@@ -8,16 +8,16 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from semseg_ros.common.files import atomic_write
+from semseg_ros.common.files import atomic_write, check_new_folder
 from semseg_ros.common.progress import Progress
 from semseg_ros.datasets.folder import NYU
 from semseg_ros.datasets.nyu_label_sets import PUBLISHED, classes_by_raw_id
 from semseg_ros.errors import FileError
+from semseg_ros.frame import MILLIMETERS_PER_METER
 from semseg_ros.io.image_files import write_image
 
 # Outside this window the camera measured nothing, and the official depth is only in-painted.
 MEASURED_WINDOW = np.s_[44:471, 40:601]
-MILLIMETERS_PER_METER = 1000
 # Of each hundred training frames, these are for validation. They form a block because neighbouring
 # frames often show the same room.
 VALIDATION_BLOCK = range(40, 60)
@@ -25,8 +25,7 @@ VALIDATION_BLOCK = range(40, 60)
 
 def convert_nyu(labelled: Path, splits: Path, folder: Path) -> None:
     """From `nyu_depth_v2_labeled.mat` and `splits.mat` to a new `folder`."""
-    if folder.is_file() or any(folder.glob("*")):
-        raise FileError(f"{folder} exists already: name a new folder")
+    check_new_folder(folder)
     try:
         numbers = loadmat(str(splits))
         train, test = (numbers[key].reshape(-1).tolist() for key in ("trainNdxs", "testNdxs"))

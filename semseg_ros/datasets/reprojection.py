@@ -17,6 +17,7 @@ from semseg_ros.common.jit import inline, kernel
 from semseg_ros.frame import Frame, Ground
 from semseg_ros.geometry.depth_filter import tolerance
 from semseg_ros.geometry.ground import estimate_ground
+from semseg_ros.geometry.hole_filling import nearest_colors
 from semseg_ros.geometry.transforms import up_from_pitch
 from semseg_ros.geometry.voxel_graph import build_voxel_graph
 from semseg_ros.geometry.z_buffer import BOTTOM, LEFT, RIGHT, TOP, splat
@@ -155,9 +156,5 @@ def _backdrop(rgb: UInt8Array, depth: Float32Array) -> UInt8Array:
     known = depth[sample] > 0
     if not known.any():
         return rgb
-    # OpenCV numbers the known pixels from 1, row by row.
-    _, nearest = cv2.distanceTransformWithLabels(
-        (~known).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    coarse = cv2.blur(rgb[sample][known].take(nearest - 1, axis=0), (3, 3))
+    coarse = cv2.blur(nearest_colors(rgb[sample], known, cv2.DIST_L1), (3, 3))
     return cv2.resize(coarse, depth.shape[::-1])

@@ -11,14 +11,13 @@ from PIL import Image
 from semseg_ros.datasets.annotations import labelme, voc
 from semseg_ros.datasets.cameras import CameraSettings, Size
 from semseg_ros.datasets.folder import CLASS_TABLE, DatasetSettings
-from semseg_ros.frame import UNLABELLED, Camera
+from semseg_ros.frame import MILLIMETERS_PER_METER, UNLABELLED, Camera
 from semseg_ros.io.image_files import write_image
 from semseg_ros.scene.segmentation import Segmentation
 
 Tool = Literal["labelme", "cvat"]
 
 CVAT_ARCHIVE = "labels_for_cvat.zip"
-MILLIMETERS_PER_METER = 1000
 _GUESSED_GROUNDS = ("assumed", "held")
 
 

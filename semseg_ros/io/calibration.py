@@ -188,9 +188,9 @@ def _size(entries: _Entries) -> tuple[int, int]:
     size = entries.numbers(("resolution", "camera_resolution", "image_size"), (2,))
     if size.size:
         return int(size[0]), int(size[1])
-    return int(entries.number("image_width", "width")), int(
-        entries.number("image_height", "height")
-    )
+    width = entries.number("image_width", "width")
+    height = entries.number("image_height", "height")
+    return int(width), int(height)
 
 
 def _cropped(calibration: Calibration, entries: _Entries) -> Calibration:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from semseg_ros.messages.cdr import Message, new
+from semseg_ros.messages.cdr import TYPES, Message, new
 
 
 def vector(kind: str, values: Iterable[float]) -> Message:
     """A geometry_msgs Point, Vector3 or Quaternion."""
-    return new(f"geometry_msgs/{kind}", **dict(zip("xyzw", map(float, values), strict=False)))
+    return TYPES.types[f"geometry_msgs/msg/{kind}"](*map(float, values))
 
 
 def pose(position: Iterable[float], quaternion: Iterable[float] = (0, 0, 0, 1)) -> Message:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from semseg_ros.geometry.transforms import quaternion
 from semseg_ros.messages.cdr import SOME_POINTS, Message, new, serialize_with_points
 from semseg_ros.messages.geometry_msgs import pose, vector
 from semseg_ros.scene.decimation import decimate, fitting_stride
-from semseg_ros.scene.objects.scene_object import SceneObject
+from semseg_ros.scene.objects.scene_object import BOX_EDGES, SceneObject
 from semseg_ros.scene.segmentation import Segmentation
 
 MAX_CUBES = 3000
@@ -24,10 +23,6 @@ TEXT_HEIGHT, LINE_WIDTH = 0.15, 0.015  # m
 CUBES_ID, NAME_ID, BOXES_ID = 0, 1, 2
 _LINE_LIST, _CUBE_LIST, _TEXT, _DELETE_ALL = 5, 6, 9, 3  # Marker's constants
 _WHITE = new("std_msgs/ColorRGBA", r=1.0, g=1.0, b=1.0, a=1.0)
-
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
-# The two ends of each edge of a unit cube. Their indices differ in one bit.
-_EDGES = _CORNERS[[end for a in range(8) for bit in (1, 2, 4) if a & bit for end in (a - bit, a)]]
 
 
 def markers(
@@ -104,7 +99,7 @@ def _name_position(cubes: FloatArray, size: float) -> FloatArray:
 
 
 def _box_edges(objects: Sequence[SceneObject]) -> FloatArray:
-    return np.concatenate([box.center + (_EDGES * box.size) @ box.rotation.T for box in objects])
+    return np.concatenate([box.corners()[BOX_EDGES.ravel()] for box in objects])
 
 
 def _color(rgb: UInt8Array) -> Message:

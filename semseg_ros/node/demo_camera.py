@@ -20,7 +20,7 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from semseg_ros.common.array_types import Float32Array, UInt8Array
 from semseg_ros.errors import StreamError
-from semseg_ros.frame import Frame
+from semseg_ros.frame import MILLIMETERS_PER_METER, Frame
 from semseg_ros.io.labelled_points import LABELLED_POINT
 from semseg_ros.messages.camera_info import camera_info
 from semseg_ros.messages.cdr import SECOND, deserialize, header, serialize, stamp_of
@@ -147,7 +147,7 @@ class _Camera:
         messages = (
             camera_info(head, frame.camera, width, height),
             image(head, frame.rgb, "rgb8"),
-            image(head, np.rint(frame.depth * 1000).astype(np.uint16), "16UC1"),
+            image(head, np.rint(frame.depth * MILLIMETERS_PER_METER).astype(np.uint16), "16UC1"),
         )
         for publisher, message in zip(self._publishers, messages, strict=True):
             publisher.publish(serialize(message))

@@ -23,7 +23,7 @@ from semseg_ros.frame import UNLABELLED
 from semseg_ros.reconstruction.overview import find_overview
 from semseg_ros.reconstruction.rendering import pixels_of, render
 from semseg_ros.reconstruction.scan_map import build_map
-from semseg_ros.reconstruction.surfels import Patches, Surfels, tree_of
+from semseg_ros.reconstruction.surfels import SurfacePatches, Surfels, tree_of
 from semseg_ros.reconstruction.up import BELOW_LOWEST, find_floor, likely_ups, upright_rotation
 from semseg_ros.reconstruction.views import CAMERA_HEIGHT, choose_views
 from semseg_ros.scene.map.map_frame import MAX_COORDINATE, MapFrame
@@ -76,7 +76,7 @@ def label_scan(
     centered = (points[usable] - middle).astype(np.float32)
     surfels, surfel_of_point = Surfels.of(centered, rgb[usable], threads)
     _check_density(surfels)
-    patches = Patches.of(surfels, threads)
+    patches = SurfacePatches.of(surfels, threads)
 
     # Find up and the floor.
     upright = upright_rotation(
@@ -115,10 +115,8 @@ def label_scan(
 
     # Hand each point its surfel's label.
     best = probabilities.max(axis=1)
-    labels, confidence = (
-        np.full(len(points), UNLABELLED, np.uint8),
-        np.zeros(len(points), np.float32),
-    )
+    labels = np.full(len(points), UNLABELLED, np.uint8)
+    confidence = np.zeros(len(points), np.float32)
     labels[usable] = np.where(best > 0, probabilities.argmax(axis=1), UNLABELLED)[surfel_of_point]
     confidence[usable] = best[surfel_of_point]
     in_map = (surfels.points @ upright + to_map[:3, 3]).astype(np.float32)
@@ -177,7 +175,7 @@ def _checked(up: ArrayLike) -> Float64Array:
     return vector
 
 
-def _find_up(surfels: Surfels, patches: Patches, segmenter: Segmenter) -> Float32Array:
+def _find_up(surfels: Surfels, patches: SurfacePatches, segmenter: Segmenter) -> Float32Array:
     ranked = likely_ups(patches)[:_MAX_TRIED_UPS]
     doubtful = [(odds, up) for odds, up in ranked if odds > ranked[0][0] - _DOUBTFUL_ODDS]
     if len(doubtful) == 1:
@@ -190,7 +188,7 @@ def _find_up(surfels: Surfels, patches: Patches, segmenter: Segmenter) -> Float3
 
 
 def _confidence(
-    surfels: Surfels, patches: Patches, upright: Float32Array, segmenter: Segmenter
+    surfels: Surfels, patches: SurfacePatches, upright: Float32Array, segmenter: Segmenter
 ) -> float:
     """The model's mean confidence in the best few views, if the scan is turned so."""
     surfels, patches = surfels.rotated(upright), patches.rotated(upright)

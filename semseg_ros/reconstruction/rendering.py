@@ -5,9 +5,16 @@ import math
 import cv2
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Float64Array, Int32Array, UInt8Array
+from semseg_ros.common.array_types import (
+    BoolArray,
+    Float32Array,
+    Float64Array,
+    Int32Array,
+    UInt8Array,
+)
 from semseg_ros.common.jit import inline, kernel
 from semseg_ros.frame import Camera, Frame, Ground
+from semseg_ros.geometry.hole_filling import nearest_colors
 from semseg_ros.reconstruction.surfels import Surfels
 
 WIDTH, HEIGHT = 640, 480
@@ -43,14 +50,11 @@ def _inverse(pose: Float64Array) -> Float64Array:
     return np.asarray(np.linalg.inv(pose), np.float64)
 
 
-def _fill_holes(rgb: UInt8Array, is_hole: np.ndarray) -> UInt8Array:
+def _fill_holes(rgb: UInt8Array, is_hole: BoolArray) -> UInt8Array:
     """With the nearest colour. A photo has no black patches, and a backbone would mind them."""
     if is_hole.all() or not is_hole.any():
         return rgb
-    _, nearest = cv2.distanceTransformWithLabels(
-        is_hole.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    filled = cv2.blur(rgb[~is_hole].take(nearest - 1, axis=0), (15, 15))
+    filled = cv2.blur(nearest_colors(rgb, ~is_hole, cv2.DIST_L2), (15, 15))
     return np.where(is_hole[..., None], filled, rgb)
 
 

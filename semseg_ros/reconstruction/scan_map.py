@@ -8,12 +8,13 @@ from semseg_ros.reconstruction.surfels import cell_means
 from semseg_ros.scene.map.map_frame import MapFrame
 from semseg_ros.scene.map.semantic_map import (
     MAX_MEGABYTES,
+    VOXEL_SIZE,
     MapContents,
     SemanticMap,
 )
 from semseg_ros.scene.map.voxel_pool import VoxelContents, capacity_of
 
-_VOXEL_SIZE, _VOXEL_STEP = 0.05, 0.01  # m
+_VOXEL_STEP = 0.01  # m
 _VOTES = 6  # What the scan counts for against a robot's later views.
 _ROOM_TO_GROW = 0.8  # The share of a map's default memory that a scan may fill.
 
@@ -29,7 +30,7 @@ def build_map(
     is_labelled = probabilities.any(axis=1)
     if not is_labelled.all():
         points, probabilities = points[is_labelled], probabilities[is_labelled]
-    classes, size = frames[0].classes, _VOXEL_SIZE
+    classes, size = frames[0].classes, VOXEL_SIZE
     cells, count = number_cells(points, size)
     while count > _ROOM_TO_GROW * capacity_of(len(classes), MAX_MEGABYTES * 1e6):
         size = round(size + _VOXEL_STEP, 2)

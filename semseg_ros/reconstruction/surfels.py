@@ -52,7 +52,7 @@ class Surfels(NamedTuple):
         return self._replace(points=self.points @ rotation.T)
 
 
-class Patches(NamedTuple):
+class SurfacePatches(NamedTuple):
     """N pieces of surface, each about `size` wide. A normal may point to either side."""
 
     points: Float32Array
@@ -62,7 +62,7 @@ class Patches(NamedTuple):
     counts: Float64Array  # Of the scan's points.
 
     @classmethod
-    def of(cls, surfels: Surfels, threads: int) -> Patches:
+    def of(cls, surfels: Surfels, threads: int) -> SurfacePatches:
         cells, size = _cells(surfels.points, _COARSE_CELL, _MAX_PATCHES)
         points = cell_means(surfels.points, cells)
         tree, count = tree_of(points), min(_NORMAL_NEIGHBORS, len(points))
@@ -77,7 +77,7 @@ class Patches(NamedTuple):
             points, normals, size, brightness, np.bincount(cells, surfels.counts).astype(float)
         )
 
-    def rotated(self, rotation: Float32Array) -> Patches:
+    def rotated(self, rotation: Float32Array) -> SurfacePatches:
         return self._replace(points=self.points @ rotation.T, normals=self.normals @ rotation.T)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from semseg_ros.common.array_types import Float32Array, FloatArray
 from semseg_ros.geometry.spatial_hash import number_cells
-from semseg_ros.reconstruction.surfels import Patches
+from semseg_ros.reconstruction.surfels import SurfacePatches
 
 _MAX_NORMALS, _TRIED_NORMALS = 6000, 400
 _PARALLEL = math.cos(math.radians(12))
@@ -43,7 +43,7 @@ class Floor(NamedTuple):
     share: float  # Of the patches. 0 if it was not scanned.
 
 
-def likely_ups(patches: Patches) -> list[tuple[float, Float32Array]]:
+def likely_ups(patches: SurfacePatches) -> list[tuple[float, Float32Array]]:
     """Six directions with their log odds of being up, the likeliest first."""
     ranked = []
     for up in (sense * axis for axis in _room_axes(patches) for sense in (1, -1)):
@@ -55,7 +55,7 @@ def likely_ups(patches: Patches) -> list[tuple[float, Float32Array]]:
     return sorted(ranked, key=lambda entry: -entry[0])
 
 
-def _cues(level: Patches) -> dict[str, float]:
+def _cues(level: SurfacePatches) -> dict[str, float]:
     """How much a scan looks like a room, if its z is up."""
     low, high = np.percentile(level.points[:, 2], (_TAIL, 100 - _TAIL))
     z, height = level.points[:, 2] - low, max(high - low, level.size)
@@ -80,7 +80,7 @@ def _cues(level: Patches) -> dict[str, float]:
     }
 
 
-def _room_axes(patches: Patches) -> list[Float32Array]:
+def _room_axes(patches: SurfacePatches) -> list[Float32Array]:
     """Three directions at right angles, which most surfaces face. One of them is vertical."""
     normals = patches.normals[:: 1 + len(patches.normals) // _MAX_NORMALS]
     tried = normals[:: 1 + len(normals) // _TRIED_NORMALS]
@@ -105,7 +105,7 @@ def upright_rotation(up: FloatArray) -> Float32Array:
     return np.array([forward, np.cross(up, forward), up], np.float32)
 
 
-def find_floor(level: Patches) -> Floor:
+def find_floor(level: SurfacePatches) -> Floor:
     """The largest level plane near the bottom of patches whose z is up."""
     z = level.points[:, 2]
     lowest = float(np.percentile(z, _TAIL))

@@ -13,6 +13,7 @@ from PIL import Image
 from semseg_ros.common.array_types import Float64Array, FloatArray, UInt8Array
 from semseg_ros.common.files import atomic_write
 from semseg_ros.errors import FileError
+from semseg_ros.render.overlay import on_one_line
 from semseg_ros.scene.map.semantic_map import SemanticMap
 from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.search import Goal
@@ -23,7 +24,6 @@ _CUT_HEIGHT = 2.0  # m. What is higher would hide the room.
 _UNSEEN, _FREE = (205, 205, 205), (255, 255, 255)
 _MAX_CELLS = 4000  # On a side.
 _INCHES_PER_METER, _MIN_INCHES, _MAX_INCHES, _DPI = 1.0, 9, 36, 110
-_MAX_NAME = 30  # Characters.
 _NAME_INCHES, _MAX_MOVES = (0.8, 0.2), 3
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 _ARROW = 0.35  # m
@@ -110,5 +110,5 @@ def _write_names(
             if (np.abs(places - place) < room).all(axis=1).any():
                 place[1] -= 1.01 * room[1]
         x, y = places[index] = place
-        name = f"{' '.join(found.name.split())[:_MAX_NAME]} {found.id}"
+        name = f"{on_one_line(found.name)} {found.id}"
         axes.text(x, y, name, size=8, ha="center", va="center", bbox=backing, parse_math=False)

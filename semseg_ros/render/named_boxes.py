@@ -1,7 +1,6 @@
 """Objects' boxes, drawn in perspective over a picture, each with its name."""
 
 from collections.abc import Sequence
-from itertools import combinations, product
 
 import cv2
 import numpy as np
@@ -10,10 +9,8 @@ from PIL import Image, ImageDraw
 from semseg_ros.common.array_types import UInt8Array
 from semseg_ros.frame import MIN_DEPTH, Camera
 from semseg_ros.render.overlay import caption_font, on_one_line
-from semseg_ros.scene.objects.scene_object import SceneObject
+from semseg_ros.scene.objects.scene_object import BOX_EDGES, SceneObject
 
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
-_EDGES = [(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1]
 _FONT_SIZE = 12  # Pixels.
 _LUMA = np.array([0.299, 0.587, 0.114])
 _MAX_DARK_LUMA = 140  # Names on darker colours are white.
@@ -26,11 +23,11 @@ def with_boxes(
     picture = picture.copy()
     captions = []
     for found in sorted(objects, key=lambda found: -np.prod(found.size)):
-        corners = found.center + (_CORNERS * found.size) @ found.rotation.T
-        corners[:, 2] = np.maximum(corners[:, 2], MIN_DEPTH)
-        pixels = np.round(corners @ camera.matrix()[:2].T / corners[:, 2:]).astype(np.int32)
+        x, y, z = found.corners().T
+        pixels = np.column_stack(camera.project(x, y, np.maximum(z, MIN_DEPTH)))
+        pixels = np.round(pixels).astype(np.int32)
         color = tuple(colors[found.label].tolist())
-        lines = list(pixels[np.array(_EDGES)])
+        lines = list(pixels[BOX_EDGES])
         cv2.polylines(picture, lines, isClosed=False, color=color, lineType=cv2.LINE_AA)
         captions.append((on_one_line(found.name), pixels[pixels[:, 1].argmin()], color))
 

@@ -31,9 +31,8 @@ class _Trial:
     """A map from before a start or a jump of time, while it is in doubt whether poses fit it."""
 
     earlier: MapContents
-    recent: SemanticMap | None = (
-        None  # Only the frames since, while they also join the earlier map.
-    )
+    # Only the frames since, while they also join the earlier map.
+    recent: SemanticMap | None = None
     is_apart: bool = False  # The earlier map is set aside.
     copy: Path | None = None  # The earlier map's.
     frames: int = 0

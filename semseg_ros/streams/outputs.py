@@ -128,5 +128,6 @@ class Outputs:
         result = self.result
         picture = overlay(result.frame.rgb, result.labels, result.colors)
         if self.settings.overlay_boxes:
-            picture = with_boxes(picture, result.objects(), result.frame.camera, result.colors)
+            objects = result.objects(self.settings.max_range)
+            picture = with_boxes(picture, objects, result.frame.camera, result.colors)
         return image(self._header, picture, "rgb8")

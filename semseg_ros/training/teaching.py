@@ -44,7 +44,7 @@ class ClassOutcome(NamedTuple):
     examples: int
 
 
-class _Example(NamedTuple):
+class _Sighting(NamedTuple):
     """One labelled thing that the model got wrong."""
 
     label: int
@@ -54,8 +54,8 @@ class _Example(NamedTuple):
     size: float  # Voxels.
 
 
-class _Frame(NamedTuple):
-    examples: list[_Example]
+class _StudiedFrame(NamedTuple):
+    examples: list[_Sighting]
     # Of the segments that are in no example.
     other_appearance: Float32Array
     other_labels: Int64Array  # As labelled, or else as the model has them.
@@ -93,7 +93,7 @@ def teach(
         raise FileError(f"{dataset.folder} would bring the classes to {len(classes)}, over 255")
     lookup = _lookup(label_set, wanted, classes)
 
-    def study(index: int) -> _Frame:
+    def study(index: int) -> _StudiedFrame:
         return progress.step(_study(segmenter, dataset, names[index], index, lookup))
 
     with Progress("frames", len(names)) as progress:
@@ -127,7 +127,7 @@ def _lookup(label_set: LabelSet, wanted: Sequence[str], classes: Sequence[str]) 
 
 def _study(
     segmenter: Segmenter, dataset: Dataset, name: str, index: int, lookup: Int32Array
-) -> _Frame:
+) -> _StudiedFrame:
     """Find where the labels of a frame differ from the model's."""
     frame, raw_ids = dataset.read(name)
     prepared = segmenter.prepare(frame)
@@ -136,7 +136,7 @@ def _study(
     assert segmenter.backbone  # `teach` has checked.
     appearance = Patches.of(frame, segmenter.backbone).pool(voxels, segments)
     if not segments.count:
-        return _Frame([], appearance, np.empty(0, np.int64))
+        return _StudiedFrame([], appearance, np.empty(0, np.int64))
     rows = voxels.sample(result.rows, -1)
     probabilities = _shares(segments.of_voxel, rows, len(result.table)) @ result.table
     purities = _shares(segments.of_voxel, lookup[voxels.sample(raw_ids, NO_LABEL)], UNLABELLED)
@@ -154,9 +154,9 @@ def _study(
                 weights = part * purity**2 * segments.sizes
                 weights /= weights.sum()
                 means = weights @ appearance, weights @ probabilities
-                examples.append(_Example(label, index, *means, size=size))
+                examples.append(_Sighting(label, index, *means, size=size))
         is_other &= (purity < needed) | (predicted == label)
-    return _Frame(examples, appearance[is_other], predicted[is_other])
+    return _StudiedFrame(examples, appearance[is_other], predicted[is_other])
 
 
 def _shares(of_voxel: Int32Array, values: Int32Array, count: int) -> Float32Array:
@@ -176,7 +176,7 @@ def _connected_parts(chosen: BoolArray, edges: Int32Array) -> Iterator[BoolArray
 
 
 def _check_examples(
-    segmenter: Segmenter, dataset: Dataset, classes: Sequence[str], examples: Sequence[_Example]
+    segmenter: Segmenter, dataset: Dataset, classes: Sequence[str], examples: Sequence[_Sighting]
 ) -> None:
     found = {example.label for example in examples}
     new_labels = range(len(segmenter.classes), len(classes))
@@ -191,7 +191,7 @@ def _check_examples(
         )
 
 
-def _fit_lesson(examples: list[_Example], frames: Sequence[_Frame]) -> Lesson:
+def _fit_lesson(examples: list[_Sighting], frames: Sequence[_StudiedFrame]) -> Lesson:
     labels = np.unique([example.label for example in examples])
     largest_first = sorted(examples, key=lambda example: -example.size)
     by_class = [[e for e in largest_first if e.label == label][:MAX_EXAMPLES] for label in labels]
@@ -228,7 +228,7 @@ def _cluster(features: Float32Array, labels: Int64Array) -> tuple[Float32Array, 
 
 
 def _outcomes(
-    examples: Sequence[_Example], classes: Sequence[str], old_count: int
+    examples: Sequence[_Sighting], classes: Sequence[str], old_count: int
 ) -> Iterator[ClassOutcome]:
     for label in sorted({example.label for example in examples}):
         frames = [example.frame for example in examples if example.label == label]

@@ -8,7 +8,7 @@ from support.scans import room_scan
 
 from semseg_ros.reconstruction.overview import find_overview
 from semseg_ros.reconstruction.rendering import CAMERA, pixels_of, render
-from semseg_ros.reconstruction.surfels import Patches, Surfels
+from semseg_ros.reconstruction.surfels import SurfacePatches, Surfels
 from semseg_ros.reconstruction.up import find_floor, likely_ups
 from semseg_ros.reconstruction.views import choose_views
 from semseg_ros.render.room import camera_pose
@@ -18,7 +18,7 @@ ROOM = random_room(50)[0]
 
 def thinned(points, rgb):
     surfels, _ = Surfels.of(points.astype(np.float32), rgb, threads=1)
-    return surfels, Patches.of(surfels, threads=1)
+    return surfels, SurfacePatches.of(surfels, threads=1)
 
 
 @pytest.fixture(scope="module")

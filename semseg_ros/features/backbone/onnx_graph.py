@@ -31,7 +31,7 @@ class OnnxGraph:
         return output
 
     def add_fused(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
-        """The output of one of onnxruntime's own operators."""
+        """The output of one of onnxruntime's own operators, which are a little quicker."""
         return self.add(operator, *inputs, domain=_FUSED_DOMAIN, **attributes)
 
     def linear(

@@ -1,14 +1,11 @@
 """Two boxes of the map that stand for one object."""
 
-from itertools import product
-
 import numpy as np
 
 from semseg_ros.common.array_types import FloatArray
 from semseg_ros.scene.map.pose_jumps import MAX_JUMP
 from semseg_ros.scene.objects.scene_object import SceneObject
 
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _PART_MARGIN = 0.15  # m that a part may stick out of its object's box.
 _SMALL_LENGTH, _SIDE_MARGIN = 0.55, 0.05  # m
 _TWIN_REACH = 0.25  # m between centres. Chairs that touch are farther apart.
@@ -18,9 +15,7 @@ _FLAT_DEPTH, _FLAT_LENGTH = 0.3, 0.5  # m. No two such things stand one right be
 
 
 def is_part_of(part: SceneObject, whole: SceneObject, margin: float = _PART_MARGIN) -> bool:
-    corners = part.center + (_CORNERS * part.size) @ part.rotation.T
-    along_axes = np.abs((corners - whole.center) @ whole.rotation)
-    return bool((along_axes < whole.size / 2 + margin).all())
+    return bool(whole.contains(part.corners(), margin).all())
 
 
 def is_side_of(side: SceneObject, thing: SceneObject) -> bool:

@@ -18,6 +18,7 @@ from semseg_ros.common.array_types import (
     Int32Array,
     UInt8Array,
 )
+from semseg_ros.common.robot_size import ROBOT_HEIGHT, ROBOT_RADIUS
 from semseg_ros.errors import SettingsError
 from semseg_ros.frame import UNLABELLED, Ground
 from semseg_ros.geometry.transforms import SAME_AXES
@@ -36,7 +37,7 @@ from semseg_ros.scene.map.voxel_pool import (
 from semseg_ros.scene.objects.class_priors import class_priors
 from semseg_ros.scene.objects.grouping import group_samples
 from semseg_ros.scene.objects.scene_object import SceneObject
-from semseg_ros.scene.search.goals import ROBOT_HEIGHT, ROBOT_RADIUS, Goal, find_goal
+from semseg_ros.scene.search.goals import Goal, find_goal
 from semseg_ros.scene.segmentation import Segmentation
 
 
@@ -46,6 +47,7 @@ class _Motion(NamedTuple):
 
 
 MAX_RANGE = 5.0  # m. Points farther from the camera are too noisy to fuse.
+VOXEL_SIZE = 0.05  # m, by default.
 MAX_MEGABYTES = 256  # By default.
 LARGEST_MEGABYTES = 16_000
 # Frames count as one view, which has only a few votes, until the camera has moved this much.
@@ -73,7 +75,7 @@ class SemanticMap:
         classes: Sequence[str],
         colors: UInt8Array,
         frame_id: str = "map",
-        voxel_size: float = 0.05,
+        voxel_size: float = VOXEL_SIZE,
         max_megabytes: float = MAX_MEGABYTES,
         max_range: float = MAX_RANGE,
     ) -> None:

@@ -9,7 +9,6 @@ from itertools import combinations
 import numpy as np
 
 from semseg_ros.common.array_types import (
-    BoolArray,
     Float32Array,
     Float64Array,
     Int32Array,
@@ -112,7 +111,8 @@ class Tracker:
             members = voxels[starts[group] : ends[group]]
             for arm in self._other_arms(id_, np.unique(members["owner"]).tolist()):
                 points = self._pool.voxels["point"][group_slots]
-                is_own = _holds(self.objects[id_], points) | ~_holds(self.objects[arm], points)
+                is_own = self.objects[id_].contains(points, _BOX_MARGIN)
+                is_own |= ~self.objects[arm].contains(points, _BOX_MARGIN)
                 group_slots = group_slots[is_own & (self._pool.voxels["owner"][group_slots] != arm)]
             track = self.tracks.pop(id_, None)
             if track is None:
@@ -334,13 +334,8 @@ class Tracker:
     def _enclosing_ids(self, point: Float32Array, nearby_ids: set[int]) -> list[int]:
         """The nearby objects whose box holds `point`."""
         ids = nearby_ids & self.objects.keys()
-        return [id_ for id_ in sorted(ids) if _holds(self.objects[id_], point)]
+        return [id_ for id_ in sorted(ids) if self.objects[id_].contains(point, _BOX_MARGIN)]
 
     def _forget(self, id_: int) -> None:
         del self.tracks[id_]
         self.objects.pop(id_, None)
-
-
-def _holds(box: SceneObject, points: Float32Array) -> BoolArray:
-    along_axes = np.abs((points - box.center) @ box.rotation)
-    return np.asarray((along_axes < box.size / 2 + _BOX_MARGIN).all(axis=-1))

@@ -78,19 +78,20 @@ def _largest_step(
     along: FloatArray, across: FloatArray, camera_along: float, camera_across: float
 ) -> tuple[float, float]:
     """The most that the slices narrow beside free space, and where along the axis they do."""
-    start = along.min()
+    start = float(along.min())
     slices = ((along - start) / _SLICE_WIDTH).astype(np.intp)
     count = slices.max() + 1
     lows, highs = np.full(count, np.inf), np.full(count, -np.inf)
     np.minimum.at(lows, slices, across)
     np.maximum.at(highs, slices, across)
+    slice_lows, slice_highs = lows.tolist(), highs.tolist()  # Short lists are quicker than arrays.
 
     largest_step, best_cut = 0.0, 0.0
     for first in range(1, count - _ARM_SLICES + 1):
         # A face that is a little askew spreads over two slices.
         before, after = slice(max(first - 2, 0), first), slice(first, first + _ARM_SLICES)
-        wide_low, wide_high = lows[before].min(), highs[before].max()
-        low, high = lows[after].min(), highs[after].max()
+        wide_low, wide_high = min(slice_lows[before]), max(slice_highs[before])
+        low, high = min(slice_lows[after]), max(slice_highs[after])
         if high < low:  # A gap, with no arm in it.
             continue
         step = (wide_high - wide_low) - (high - low)

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float64Array, FloatArray
+from semseg_ros.common.array_types import BoolArray, Float64Array, FloatArray
 from semseg_ros.geometry import transforms
+
+_UNIT_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+# The two `corners` of each of a box's 12 edges. Their indices differ in one bit.
+BOX_EDGES = np.array([(a - bit, a) for a in range(8) for bit in (1, 2, 4) if a & bit])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,15 @@ class SceneObject:
     def quaternion(self) -> Float64Array:
         """`rotation` as x, y, z, w."""
         return np.array(transforms.quaternion(self.rotation))
+
+    def corners(self) -> FloatArray:
+        """8x3."""
+        return self.center + (_UNIT_CORNERS * self.size) @ self.rotation.T
+
+    def contains(self, points: FloatArray, margin: float = 0.0) -> BoolArray:
+        """Whether each point (Nx3, or one) lies in the box, grown by `margin` on every side."""
+        along_axes = np.abs((points - self.center) @ self.rotation)
+        return np.asarray((along_axes < self.size / 2 + margin).all(axis=-1))
 
     def transformed(self, pose: FloatArray) -> SceneObject:
         """The same object in the frame that the 4x4 `pose` leads to."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Int32Array
+from semseg_ros.common.array_types import Float32Array, Int64Array
 from semseg_ros.frame import Frame, Ground
 
 POINTS = 64
@@ -10,15 +10,15 @@ VIEW_SHARE = 0.8  # Rays must be able to clear the bar once the camera works aga
 MIN_DEPTH, USUAL_DEPTH = 0.4, 0.6  # m
 
 
-def barrier(frame: Frame, ground: Ground) -> tuple[Float32Array, Int32Array]:
+def barrier(frame: Frame, ground: Ground) -> tuple[Float32Array, Int64Array]:
     """Its points in the optical frame (Nx3), and their indices into the flattened image."""
     height, width = frame.depth.shape
     across = np.linspace(-VIEW_SHARE / 2, VIEW_SHARE / 2, POINTS)
     level = np.zeros(POINTS)
     is_on_its_side = abs(ground.up[0]) > abs(ground.up[1])
     row_shares, column_shares = (across, level) if is_on_its_side else (level, across)
-    rows = ((0.5 + row_shares) * height).astype(np.int32)
-    columns = ((0.5 + column_shares) * width).astype(np.int32)
+    rows = ((0.5 + row_shares) * height).astype(np.int64)
+    columns = ((0.5 + column_shares) * width).astype(np.int64)
 
     # Under a camera that looks down, it hangs about half way to the floor.
     half_height = ground.height / 2

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import Float32Array, Int32Array
+from semseg_ros.common.array_types import Float32Array, Int32Array, Int64Array
 from semseg_ros.common.jit import kernel
 from semseg_ros.frame import Frame, Ground
 from semseg_ros.scene.decimation import fitting_stride
@@ -22,7 +22,7 @@ class Blocks(NamedTuple):
     """hxw arrays. The floats are NaN in a block that has no depth."""
 
     side: int  # pixels
-    pixels: Int32Array  # The pixel's index in the flattened image.
+    pixels: Int64Array  # The pixel's index in the flattened image.
     points: Float32Array  # hxwx3, in the optical frame
     heights: Float32Array  # above the ground plane
     distances: Float32Array  # along the ground, from the point below the camera
@@ -53,14 +53,17 @@ def _most_prominent(
     up: Float32Array,
     camera_height: np.float32,
     side: int,
-) -> tuple[Int32Array, Float32Array]:
+) -> tuple[Int64Array, Float32Array]:
     """Prominence is height over depth: the disparity by which a pixel exceeds the ground's."""
     height, width = depth.shape
     rows, columns = (height + side - 1) // side, (width + side - 1) // side
-    pixels = np.empty((rows, columns), np.int32)
+    pixels = np.empty((rows, columns), np.int64)  # `take` would convert a narrower type.
     points = np.empty((rows, columns, 3), np.float32)
     best = np.empty(width, np.float32)
     best_rows = np.empty(width, np.int32)
+    column_terms = np.empty(width, np.float32)
+    for u in range(width):
+        column_terms[u] = up[0] * x[u]
     hole = np.float32(-1e9)
     eye = max(camera_height, np.float32(0.01))  # At a height of 0, the nearest pixel still wins.
     for row in range(rows):
@@ -71,15 +74,19 @@ def _most_prominent(
         for v in range(row * side, min((row + 1) * side, height)):
             line, row_term = depth[v], up[1] * y[v] + up[2]
             for u in range(width):
-                prominence = up[0] * x[u] + row_term + eye / line[u] if line[u] > 0 else hole
-                best_rows[u] = np.int32(v) if prominence > best[u] else best_rows[u]
+                prominence = column_terms[u] + row_term + eye / line[u]
+                prominence = prominence if line[u] > 0 else hole
+                best_row = best_rows[u]
+                best_rows[u] = np.int32(v) if prominence > best[u] else best_row
                 best[u] = max(prominence, best[u])
         for column in range(columns):
             winner = np.uint32(column * side)
-            for other in range(winner + 1, min((column + 1) * side, width)):
-                winner = np.uint32(other) if best[np.uint32(other)] > best[winner] else winner
+            highest = best[winner]
+            for u in range(winner + 1, min((column + 1) * side, width)):
+                winner = np.uint32(u) if best[np.uint32(u)] > highest else winner
+                highest = max(highest, best[np.uint32(u)])
             winner_row = np.uint32(best_rows[winner])
-            z = depth[winner_row, winner] if best[winner] > hole else np.float32(np.nan)
+            z = depth[winner_row, winner] if highest > hole else np.float32(np.nan)
             pixels[row, column] = winner_row * width + winner
             points[row, column, 0] = x[winner] * z
             points[row, column, 1] = y[winner_row] * z

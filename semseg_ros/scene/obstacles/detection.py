@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array
+from semseg_ros.common.array_types import BoolArray, Float32Array, Int64Array
 from semseg_ros.common.class_names import label_mask
 from semseg_ros.common.jit import kernel
 from semseg_ros.frame import UNLABELLED
@@ -31,7 +31,7 @@ SURE = 0.7  # The confidence from which a label counts.
 
 class Obstacles(NamedTuple):
     points: Float32Array  # Nx3, in the optical frame: things as measured, drops at floor height
-    pixels: Int32Array  # N indices into the flattened image
+    pixels: Int64Array  # N indices into the flattened image
     is_drop: BoolArray  # for each block of `terrain`
     terrain: Terrain
 

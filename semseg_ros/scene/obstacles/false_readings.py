@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from semseg_ros.common.array_types import BoolArray, Float32Array, Int32Array, Scalar
+from semseg_ros.common.array_types import BoolArray, Float32Array, Int64Array, Scalar
 from semseg_ros.common.jit import inline, kernel
 from semseg_ros.frame import Frame, Ground
 from semseg_ros.geometry.depth_filter import tolerance
@@ -54,7 +54,7 @@ def _count_support(
     depth: Float32Array,
     column_rises: Float32Array,
     row_rises: Float32Array,
-    pixels: Int32Array,
+    pixels: Int64Array,
     side: int,
     candidates: BoolArray,
     min_rises: Float32Array,

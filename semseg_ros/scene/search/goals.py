@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from semseg_ros.common.array_types import BoolArray, Float64Array, FloatArray
+from semseg_ros.common.robot_size import ROBOT_HEIGHT, ROBOT_RADIUS
 from semseg_ros.errors import SemsegError, SettingsError
 from semseg_ros.geometry import transforms
 from semseg_ros.scene.objects.scene_object import SceneObject
 from semseg_ros.scene.search.floor_grid import CELL, FLOOR_TOLERANCE, FloorGrid, clearance
 from semseg_ros.scene.search.names import matching_classes
 
-ROBOT_RADIUS, ROBOT_HEIGHT = 0.3, 2.0  # m
 _MAX_RADIUS = 2.0  # m
 _MAX_NAME = 100  # Characters.
 _MAX_TRIED = 20  # Objects.
@@ -143,7 +143,7 @@ def _is_misread(found: SceneObject, objects: Sequence[SceneObject]) -> bool:
         other.score > found.score
         and other.name != found.name
         and found.size[0] > other.size[0] / 2
-        and (np.abs((found.center - other.center) @ other.rotation) < other.size / 2).all()
+        and other.contains(found.center)
         for other in objects
     )
 

@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
+from semseg_ros.common.robot_size import ROBOT_RADIUS
 from semseg_ros.common.settings import Settings
 from semseg_ros.frame import MAX_DEPTH
+from semseg_ros.scene.map.semantic_map import LARGEST_MEGABYTES, MAX_MEGABYTES, VOXEL_SIZE
 from semseg_ros.scene.obstacles.rules import ObstacleRules
 
 _OBSTACLE_RULES = [field.name for field in fields(ObstacleRules)]
@@ -150,12 +152,14 @@ class StreamSettings(Settings):
     )
 
     map_frame: FrameId = Field("", description="Fixed TF frame to fuse a map in; '' for no map")
-    map_voxel: float = Field(0.05, ge=0.02, le=1, description="Metres a side of a map voxel")
+    map_voxel: float = Field(VOXEL_SIZE, ge=0.02, le=1, description="Metres a side of a map voxel")
     map_rate: float = Field(0.5, ge=0.001, le=30, description="Maps to publish a second")
     map_max_points: int = Field(
         300_000, ge=0, le=10**8, description="Points in semantic_map, thinned to fit; 0 for all"
     )
-    map_megabytes: float = Field(256, ge=1, le=16_000, description="Memory for the map's voxels")
+    map_megabytes: float = Field(
+        MAX_MEGABYTES, ge=1, le=LARGEST_MEGABYTES, description="Memory for the map's voxels"
+    )
     map_file: str = Field("semantic_map.npz", description="Where the map is saved; '' for nowhere")
     map_save_period: float = Field(
         30.0,
@@ -165,7 +169,7 @@ class StreamSettings(Settings):
     )
     map_resume: bool = Field(True, description="Go on with the map in map_file, if there is one")
     robot_radius: float = Field(
-        0.3,
+        ROBOT_RADIUS,
         ge=0.01,
         le=2,
         description="Metres that must be free around a goal of semantic_map/find",
