@@ -17,14 +17,14 @@ from semseg_ros.render.room import Room, camera_pose
 FORESTS = ["3def", "rf_crf", "stacked"]
 # Pixel accuracy on twelve frames that the heads trained on: a fingerprint, not a score.
 PINNED = {
-    "3def": 83.2,
-    "rf_crf": 83.0,
+    "3def": 84.1,
+    "rf_crf": 83.3,
     "stacked": 78.1,
-    "dino13": 90.9,
+    "dino13": 91.1,
     "3def_dino": 93.2,
     "rf_crf_dino": 92.7,
     "dino40": 90.1,
-    "thesis_3def": 81.4,
+    "thesis_3def": 77.9,
     "thesis_rf_crf": 61.7,
 }
 MODELS = list(PINNED)

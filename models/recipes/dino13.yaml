@@ -1,17 +1,17 @@
-# The MLP alone on a small DINOv2 image: most of 3def_dino's accuracy for a third of its time.
+# The MLP alone on a small DINOv2 image: most of 3def_dino's accuracy in under half of its time.
 extends: 3def_dino
 pipeline: head
 segments:
   supervoxels: {seed_size: 0.07}
-features: [colour, tilt, height, box, surface, layout, height_profile, outline]
-appearance: {patches: 108}
+features: [colour, tilt, height, spectral, box, surface, relative_colour, layout, height_profile,
+           outline, texture, offsets]
+appearance: {patches: 154}
 appearance_levels: [0, 3]
-appearance_components: 256
 variants: 1
-head_variants: 4
+head_variants: 7
 zoom: 1.4
 augmentation: {low_camera: 0.15}
 folds: 2
-head: {hidden: [320, 96], dropout: 0.2, balance: 0.35}
+head: {hidden: [256, 96], epochs: 2, dropout: 0.35, balance: 0.4}
 blend: false
 forest: null

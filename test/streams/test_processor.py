@@ -298,14 +298,21 @@ def test_a_class_that_the_model_lacks_is_refused_with_those_it_has():
         load_segmenter(StreamSettings(class_groups={"seats": ["Chair", "stool"]}))
 
 
+TRAY_AS_A_BED = pytest.mark.xfail(
+    reason="3def calls the floating tray a bed, so even without robot_body it is no object",
+    strict=True,
+)
+
+
+@pytest.mark.parametrize("model", ["stacked", pytest.param("3def", marks=TRAY_AS_A_BED)])
 @pytest.mark.parametrize("from_tf", [True, False])
-def test_the_robots_own_body_is_no_obstacle_and_no_object(from_tf):
+def test_the_robots_own_body_is_no_obstacle_and_no_object(from_tf, model):
     pose, tray = camera_pose(x=0, height=0.9, pitch=0.5), furniture.box(0.7, 0, 0.3)
     messages = camera_messages(Room([tray]).render(pose, (320, 240)).frame)
     mount = {TF_STATIC: transform("base_footprint", OPTICAL, pose)} if from_tf else {}
     near = []
     for box in (None, [0.55, -0.15, 0.25, 0.85, 0.15, 0.6]):
-        stream = Stream(robot_body=box, camera_height=0.9, camera_pitch=0.5)
+        stream = Stream(model=model, robot_body=box, camera_height=0.9, camera_pitch=0.5)
         objects = stream.send(mount | messages).result.objects()
         depths = read_cloud(stream.read(topics.OBSTACLES))["z"]
         near.append(((depths < 1.5).any(), any(found.center[2] < 1.5 for found in objects)))

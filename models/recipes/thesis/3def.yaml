@@ -5,6 +5,7 @@ segments:
   supervoxels: {colour: 0.6, normal: 1.0, distance: 0.3}
   merge: {threshold: 0.06}
 features: [colour, tilt, height, box]
-variants: 5
+variants: 10
 refit: true
-forest: {trees: 12, entangled_tests: 200, min_leaf: 5}
+# Few trees, so that the file stays under 10 MB. Larger bags and leaves make up for that.
+forest: {trees: 20, bag: 0.4, entangled_tests: 600, min_leaf: 20, min_gain: 0.01}
