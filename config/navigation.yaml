@@ -3,7 +3,6 @@
 /**:
   ros__parameters:
     model: 3def
-    threads: 1
     max_rate: 15.0  # Nav2's local costmap updates 5 times a second.
     robot_height: 2.0
     # robot_body: [-0.3, -0.25, 0.0, 0.35, 0.25, 1.2]  # the parts of the robot that the camera sees
