@@ -6,13 +6,9 @@ from semseg_ros.common.array_types import Float32Array
 from semseg_ros.geometry.spatial_hash import number_cells
 from semseg_ros.reconstruction.surfels import cell_means
 from semseg_ros.scene.map.map_frame import MapFrame
-from semseg_ros.scene.map.semantic_map import (
-    MAX_MEGABYTES,
-    VOXEL_SIZE,
-    MapContents,
-    SemanticMap,
-)
+from semseg_ros.scene.map.semantic_map import MapContents, SemanticMap
 from semseg_ros.scene.map.voxel_pool import VoxelContents, capacity_of
+from semseg_ros.scene.map_sizes import MAX_MEGABYTES, VOXEL_SIZE
 
 _VOXEL_STEP = 0.01  # m
 _VOTES = 6  # What the scan counts for against a robot's later views.

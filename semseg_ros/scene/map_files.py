@@ -13,14 +13,13 @@ from semseg_ros.frame import UNLABELLED
 from semseg_ros.io.npz import read_arrays
 from semseg_ros.scene.map.map_frame import MAX_COORDINATE
 from semseg_ros.scene.map.semantic_map import (
-    LARGEST_MEGABYTES,
-    MAX_MEGABYTES,
     MAX_RANGE,
     MapContents,
     SemanticMap,
 )
 from semseg_ros.scene.map.tracks import MAX_TRACKS, Track
 from semseg_ros.scene.map.voxel_pool import BLOCK_SIDE, VoxelContents
+from semseg_ros.scene.map_sizes import LARGEST_MEGABYTES, MAX_MEGABYTES
 
 MapArrays = dict[str, Array]
 

@@ -34,6 +34,7 @@ from semseg_ros.scene.map.voxel_pool import (
     VoxelContents,
     VoxelPool,
 )
+from semseg_ros.scene.map_sizes import LARGEST_MEGABYTES, MAX_MEGABYTES, VOXEL_SIZE
 from semseg_ros.scene.objects.class_priors import class_priors
 from semseg_ros.scene.objects.grouping import group_samples
 from semseg_ros.scene.objects.scene_object import SceneObject
@@ -47,9 +48,6 @@ class _Motion(NamedTuple):
 
 
 MAX_RANGE = 5.0  # m. Points farther from the camera are too noisy to fuse.
-VOXEL_SIZE = 0.05  # m, by default.
-MAX_MEGABYTES = 256  # By default.
-LARGEST_MEGABYTES = 16_000
 # Frames count as one view, which has only a few votes, until the camera has moved this much.
 _NEW_VIEW = _Motion(distance=0.05, angle=math.radians(3))
 # Every frame votes. Clearing space and finding objects cost more, so only keyframes do that.

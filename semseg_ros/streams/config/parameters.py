@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 from semseg_ros.common.robot_size import ROBOT_RADIUS
 from semseg_ros.common.settings import Settings
 from semseg_ros.frame import MAX_DEPTH
-from semseg_ros.scene.map.semantic_map import LARGEST_MEGABYTES, MAX_MEGABYTES, VOXEL_SIZE
+from semseg_ros.scene.map_sizes import LARGEST_MEGABYTES, MAX_MEGABYTES, VOXEL_SIZE
 from semseg_ros.scene.obstacles.rules import ObstacleRules
 
 _OBSTACLE_RULES = [field.name for field in fields(ObstacleRules)]
