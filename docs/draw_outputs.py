@@ -11,6 +11,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection
 sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
 
 from support.bags import drive_records, read_bag, write_bag
+from support.course.trials import moved
 
 from semseg_ros import cli
 from semseg_ros.geometry.transforms import pose_matrix
@@ -39,10 +40,6 @@ def run_bag(folder):
     options = [word for parameter in parameters for word in ("-p", parameter)]
     assert cli.main(["bag", str(bag), "-o", str(output), "--map", str(map_file), *options]) == 0
     return read_bag(output), poses, load_map(map_file)
-
-
-def moved(points, pose):
-    return points @ pose[:3, :3].T + pose[:3, 3]
 
 
 def scatter(axes, points, colors, size=1):

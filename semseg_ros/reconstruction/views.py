@@ -54,10 +54,10 @@ def choose_views(
     panoramas = [
         _panorama(patches, viewpoint) for viewpoint in _viewpoints(patches, floor, spacing)
     ]
-    panoramas = _inside(panoramas, _density_weights(patches))
+    need = _density_weights(patches)
+    panoramas = _inside(panoramas, need)
     directions, in_view = _directions()
     preference = np.array([_PITCHES[pitch] for _, pitch in directions])
-    need = _density_weights(patches)
 
     def best_view(viewpoint: int) -> tuple[float, int, int]:
         panorama = panoramas[viewpoint]

@@ -68,7 +68,7 @@ def _warm_up_inputs(segmenter: Segmenter) -> None:
     size = frame.depth.shape[1], frame.depth.shape[0]
     register_depth(frame.depth, frame.camera, frame.camera, size, np.eye(4))
     without_box(frame, (0, 0, 0, 1, 1, 1), np.eye(4))
-    fit_floor(segmenter.prepare(frame).voxels, _all_table(frame).ground)
+    fit_floor(segmenter.prepare(frame).voxels, Ground(up_from_pitch(0), 1))
 
 
 def _warm_up_outputs(settings: StreamSettings) -> None:
